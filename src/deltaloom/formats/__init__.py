@@ -1,0 +1,1 @@
+"""One folder a format: `wire.py` is its schema, `decode.py` reads it, `request.py` writes it."""

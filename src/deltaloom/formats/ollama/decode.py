@@ -1,0 +1,47 @@
+"""Reads Ollama's native API."""
+
+from deltaloom.assembly.usage import UsageKeys
+from deltaloom.formats.base import Decoder, Json
+from deltaloom.formats.ollama.wire import Line, Message
+from deltaloom.model.media import Base64Data, ImagePart
+
+
+class OllamaDecoder(Decoder[Line]):
+    schema = Line
+    usage_keys = UsageKeys({"prompt_eval_count": "input", "eval_count": "output"})
+
+    @staticmethod
+    def recognises(payload: Json) -> bool:
+        return "done" in payload and not payload.keys().isdisjoint(("message", "response", "model"))
+
+    def read(self, line: Line) -> bool:
+        content, message = self.content, line.message
+        if self.builder.model is None:
+            self.builder.identify(None, line.model)
+            content.roster.seed = str(line.created_at)
+        if message is None:
+            if line.done is None:
+                return False
+            message = Message(line.response, line.thinking, None, [line.image or ""])
+        if message.thinking:
+            content.reasoning(message.thinking)
+        if message.content:
+            content.text(message.content)
+        if message.tool_calls or message.images or line.logprobs or line.done:
+            self._read_rest(line, message)
+        return True
+
+    def _read_rest(self, line: Line, message: Message) -> None:
+        content = self.content
+        for call in message.tool_calls or ():
+            if function := call.function:
+                content.stop_call(content.whole_call(call.id, function.name, function.arguments))
+        for image in filter(None, message.images or ()):
+            content.add(ImagePart(Base64Data(image)))
+        content.add_logprobs(line.logprobs)
+        if line.done:
+            counts = {"prompt_eval_count": line.prompt_eval_count, "eval_count": line.eval_count}
+            self.builder.count(counts)
+            if line.done_reason:
+                content.finish(line.done_reason)
+            self.builder.has_ended = True

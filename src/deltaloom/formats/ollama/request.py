@@ -1,0 +1,45 @@
+"""Writes the messages of Ollama's `/api/chat`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from deltaloom.formats.base import Json
+from deltaloom.history import writing as w
+from deltaloom.history.turns import CannotCarry, Turn
+from deltaloom.model.messages import Role
+
+
+def write(turns: Sequence[Turn]) -> Json:
+    messages: list[Json] = []
+    for turn in turns:
+        if turn.role is not Role.TOOL:
+            messages.append(_message(turn.role, w.with_think_tags(turn.parts)))
+            continue
+        for result in turn.parts:
+            call = turn.calls[result.tool_call_id]
+            address = w.present(tool_name=call.tool_name, tool_call_id=w.wire_id(call))
+            messages.append(_message(Role.TOOL, w.result_parts(result)) | address)
+    return {"messages": messages}
+
+
+def _message(role: Role, parts: Sequence[Any]) -> Json:
+    texts, thoughts, images, calls = [], [], [], []
+    for part in parts:
+        if (text := w.text_of(part)) is not None:
+            texts.append(text)
+        elif part.type == "reasoning":
+            thoughts.append(part.text)
+        elif part.type == "tool-call":
+            function = {"name": part.tool_name, "arguments": w.object_input(part)}
+            calls.append(w.present(id=w.wire_id(part), function=function))
+        elif w.is_image(part):
+            images.append(w.base64_of(part))
+        else:
+            raise CannotCarry(part, getattr(part, "media_type", None))
+    return w.present(
+        role=role.value,
+        content=("" if role is Role.ASSISTANT else "\n\n").join(texts),
+        thinking="".join(thoughts) or None,
+        images=images or None,
+        tool_calls=calls or None,
+    )

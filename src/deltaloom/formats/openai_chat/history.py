@@ -1,0 +1,97 @@
+"""Reads stored Chat Completions messages."""
+
+from collections.abc import Sequence
+
+from attrs import evolve
+from msgspec import convert
+
+from deltaloom.assembly.builder import MessageBuilder
+from deltaloom.formats.base import Json, text_in
+from deltaloom.formats.openai_chat.deltas import DeltaReader
+from deltaloom.formats.openai_chat.wire import Delta
+from deltaloom.model.limits import Limits
+from deltaloom.model.media import Base64Data, FilePart, ImagePart
+from deltaloom.model.messages import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    ToolMessage,
+    UserMessage,
+    UserPart,
+)
+from deltaloom.model.parts import TextPart
+from deltaloom.model.tools import (
+    ContentOutput,
+    InvalidToolCallPart,
+    TextOutput,
+    ToolCallPart,
+    ToolOutput,
+    ToolResultPart,
+)
+
+
+def read(entry: Json, earlier: Sequence[Message]) -> Message:
+    role = entry["role"]
+    if role in ("tool", "function"):
+        return _tool(entry, earlier)
+    # What our messages have no field for is kept in their metadata, and goes back from there.
+    own = {key: entry[key] for key in ("name",) if entry.get(key)}
+    if role == "developer":
+        own["role"] = role
+    metadata = {"openai-chat": own} if own else None
+    if role == "assistant":
+        return evolve(_assistant(entry), metadata=metadata)
+    content = entry["content"]
+    if role == "user":
+        return UserMessage(
+            content if isinstance(content, str) else map(_part, content), metadata=metadata
+        )
+    if role in ("system", "developer"):
+        text = content if isinstance(content, str) else "\n".join(b["text"] for b in content)
+        return SystemMessage(text, metadata=metadata)
+    raise ValueError(f"{role!r:.40} is not a role")
+
+
+def _assistant(entry: Json) -> AssistantMessage:
+    """A stored message has the fields of a delta, so the stream's rules read it."""
+    builder = MessageBuilder(Limits(), all_choices=False, starts_in_reasoning=False)
+    builder.format = "openai-chat"
+    DeltaReader(builder.content).read(convert(entry, Delta), is_whole=True)
+    builder.complete()
+    return builder.snapshot().message
+
+
+def _tool(entry: Json, earlier: Sequence[Message]) -> ToolMessage:
+    caller = next((m for m in reversed(earlier) if not isinstance(m, ToolMessage)), None)
+    parts = caller.parts if caller else ()
+    calls = {p.tool_call_id: p for p in parts if isinstance(p, ToolCallPart | InvalidToolCallPart)}
+    if entry["role"] == "function":
+        named = (call for call in calls.values() if call.tool_name == entry["name"])
+        id = next((call.tool_call_id for call in named), entry["name"])
+    else:
+        id = convert(entry["tool_call_id"], str)
+    name = calls[id].tool_name if id in calls else text_in(entry, "name") or "unknown"
+    content = entry.get("content") or ""
+    output: ToolOutput
+    output = TextOutput(content) if isinstance(content, str) else ContentOutput(map(_part, content))
+    return ToolMessage(ToolResultPart(id, name, output))
+
+
+def _part(block: Json) -> UserPart:
+    match block:
+        case {"type": "text", "text": str(text)}:
+            return TextPart(text)
+        case {"type": "image_url", "image_url": {"url": str(url)}}:
+            return ImagePart.from_url(url, detail=block["image_url"].get("detail"))
+        case {"type": "image_url", "image_url": str(url)}:
+            return ImagePart.from_url(url)
+        case {"type": "input_audio", "input_audio": {"data": str(data), "format": str(kind)}}:
+            return FilePart(Base64Data(data), "audio/mpeg" if kind == "mp3" else f"audio/{kind}")
+        case {"type": "file", "file": {"file_data": str(data)}}:
+            name = text_in(block["file"], "filename")
+            if ":" in data[:10]:
+                return FilePart.from_url(data, filename=name)
+            return FilePart(Base64Data(data), "application/pdf", name)
+        case {"type": "file", "file": {"file_id": _}}:
+            raise ValueError("a file that is given only by its file_id has no content to read")
+    raise ValueError(f"cannot read a content part of type {block.get('type')!r:.40}")

@@ -1,0 +1,79 @@
+"""Chat Completions chunks, with the fields that compatible servers add."""
+
+from typing import Any
+
+from deltaloom.formats.base import Json, Payload, Wire
+
+
+class Function(Wire):
+    name: str | None = None
+    arguments: Any = None
+    input: str | None = None  # of a custom tool
+
+
+class ToolCall(Wire):
+    index: int | str | None = None
+    id: str | int | None = None
+    function: Function | None = None
+    custom: Function | None = None
+    extra_content: Any = None  # Gemini's thought signature
+
+
+class Audio(Wire):
+    id: str | None = None
+    data: str | None = None
+    transcript: str | None = None
+    expires_at: Any = None
+
+
+class Detail(Wire):
+    """An entry of OpenRouter's `reasoning_details`, or of LiteLLM's `thinking_blocks`."""
+
+    type: str | None = None
+    index: int | str | None = None
+    id: str | None = None
+    text: str | None = None
+    summary: str | None = None
+    data: str | None = None
+    signature: str | None = None
+
+
+class Delta(Wire):
+    content: str | list[Json] | None = None
+    reasoning_content: str | None = None
+    reasoning: Any = None
+    tool_calls: list[ToolCall] | None = None
+    reasoning_details: list[Json] | None = None
+    reasoning_text: str | None = None
+    thinking: Any = None
+    thinking_blocks: list[Json] | None = None
+    reasoning_opaque: str | None = None
+    refusal: str | None = None
+    function_call: Function | None = None
+    annotations: list[Json] | None = None
+    images: list[Json] | None = None
+    audio: Audio | None = None
+    executed_tools: list[Json] | None = None
+    extra_content: Any = None
+
+
+class Choice(Wire):
+    index: int | None = 0
+    delta: Delta | None = None
+    logprobs: Any = None
+    finish_reason: str | None = None
+    native_finish_reason: Any = None
+    message: Delta | None = None
+    text: Any = None  # of the older Completions endpoint
+    usage: Any = None
+    error: Any = None
+
+
+class Chunk(Payload):
+    id: Any = None
+    model: Any = None
+    choices: list[Choice] | None = None
+    usage: Any = None
+    x_groq: Any = None
+    citations: Any = None
+    search_results: Any = None

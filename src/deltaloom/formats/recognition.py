@@ -1,0 +1,51 @@
+"""Tells a stream's format from its first payloads."""
+
+from deltaloom.formats.base import Format, Json, tag_of
+from deltaloom.formats.registry import FORMATS, format_named
+from deltaloom.framing.failures import reports_failure
+from deltaloom.model.errors import MalformedStreamError, excerpt
+
+_PATIENCE = 16
+_KEEP_ALIVES = ("ping", "keepalive", "keep_alive", "keep-alive", "heartbeat")
+
+
+class Recogniser:
+    __slots__ = ("_passed_over", "_stranger", "_wanted")
+
+    def __init__(self, name: str | None) -> None:
+        self._wanted = None if name is None else format_named(name)
+        self._passed_over = 0
+        self._stranger = ""  # the first payload that was no keep-alive, described
+
+    def format_of(self, payload: Json) -> Format | None:
+        """None if the payload tells nothing."""
+        wanted = self._wanted
+        if wanted and wanted.decoder.recognises(payload):
+            return wanted
+        found = next((f for f in FORMATS.values() if f.decoder.recognises(payload)), None)
+        if found and wanted:
+            raise MalformedStreamError(
+                f"the format was given as {wanted.name!r}, but the stream is {found.name!r}: "
+                "leave the format out, and it is recognised"
+            )
+        if not found and not reports_failure(payload):
+            self._pass_over(payload)
+        return found
+
+    def _pass_over(self, payload: Json) -> None:
+        kind = tag_of(payload)
+        if payload and kind not in _KEEP_ALIVES and not self._stranger:
+            keys = ", ".join(excerpt(key, 30) for key in list(payload)[:8])
+            self._stranger = f"the type {excerpt(kind, 40)}" if kind else f"the keys {keys}"
+        self._passed_over += 1
+        if self._passed_over > _PATIENCE:
+            self._stranger = self._stranger or f"{self._passed_over} keep-alives and nothing else"
+            self.check_nothing_was_strange()
+
+    def check_nothing_was_strange(self) -> None:
+        if self._stranger:
+            expected = self._wanted.name if self._wanted else ", ".join(FORMATS)
+            raise MalformedStreamError(
+                f"unknown format: got JSON with {self._stranger}, but expected {expected}; "
+                "check the endpoint, or add the format with deltaloom.register_format"
+            )

@@ -1,0 +1,38 @@
+"""Chunks that an SDK has already parsed, turned back into the payloads that they came from."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from deltaloom import jsontext
+from deltaloom.model.errors import MalformedStreamError
+
+
+def is_parsed(chunk: object) -> bool:
+    return isinstance(chunk, Mapping) or hasattr(chunk, "model_dump")
+
+
+def payload_of(chunk: Any) -> bytes:
+    if not isinstance(chunk, dict):
+        chunk = _dump(chunk)
+    elif "chunk" in chunk:
+        match chunk:
+            case {"chunk": {"bytes": bytes(payload)}}:
+                return payload  # boto3's InvokeModel stream carries the model's own events
+    try:
+        return jsontext.encode(chunk)
+    except TypeError as error:
+        raise MalformedStreamError(f"a chunk is not JSON data: {error}") from None
+
+
+def _dump(chunk: Any) -> Any:
+    if not is_parsed(chunk):
+        raise TypeError(
+            f"a chunk must be bytes, str, a dict or an SDK's chunk object, not "
+            f"{type(chunk).__name__}"
+        )
+    if isinstance(chunk, Mapping):
+        return dict(chunk)
+    # Python mode keeps signatures as bytes: JSON mode would respell them in URL-safe base64.
+    dump = chunk.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+    # The openai SDK's `.stream()` helper wraps each chunk in an event of its own.
+    return dump["chunk"] if dump.get("type") == "chunk" and "chunk" in dump else dump

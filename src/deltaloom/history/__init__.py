@@ -1,0 +1,1 @@
+"""Conversations: roles, capabilities, and what all request writers share."""

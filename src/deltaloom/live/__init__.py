@@ -1,0 +1,1 @@
+"""JSON that is still being written, for display."""

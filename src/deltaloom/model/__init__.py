@@ -1,0 +1,1 @@
+"""The data that users hold: messages, parts, events, completions and errors."""

@@ -1,0 +1,92 @@
+"""A stream's result: the assistant message and the facts about it."""
+
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from attrs import frozen
+
+from deltaloom.model.media import Extra
+from deltaloom.model.messages import AssistantMessage, AssistantPart
+from deltaloom.model.parts import Source
+from deltaloom.model.tools import InvalidToolCallPart, ToolCallPart
+
+T = TypeVar("T")
+
+
+class FinishReason(StrEnum):
+    STOP = "stop"
+    LENGTH = "length"
+    TOOL_CALLS = "tool-calls"
+    CONTENT_FILTER = "content-filter"
+    OTHER = "other"
+
+
+@frozen
+class Usage:
+    """Token counts. Input includes cache reads and writes; output includes reasoning."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    total_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+@frozen
+class Timings:
+    """Seconds since the stream was made. Each is `None` until it has happened."""
+
+    first_token: float | None = None
+    reasoning: float | None = None
+    total: float | None = None
+
+
+_NO_MESSAGE = AssistantMessage(())
+
+
+@frozen
+class Completion:
+    message: AssistantMessage = _NO_MESSAGE
+    finish_reason: FinishReason | None = None
+    provider_finish_reason: str | None = None
+    usage: Usage | None = None
+    model: str | None = None
+    sources: tuple[Source, ...] = ()
+    logprobs: tuple[dict[str, Any], ...] = ()
+    alternatives: "tuple[Completion, ...]" = ()
+    extra: Extra = None
+
+    @property
+    def id(self) -> str | None:
+        return self.message.id
+
+    @property
+    def content(self) -> tuple[AssistantPart, ...]:
+        return self.message.parts
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.content if part.type == "text")
+
+    @property
+    def reasoning(self) -> str:
+        return "".join(part.text for part in self.content if part.type == "reasoning")
+
+    @property
+    def refusal(self) -> str | None:
+        return "".join(part.text for part in self.content if part.type == "refusal") or None
+
+    @property
+    def tool_calls(self) -> tuple[ToolCallPart, ...]:
+        return tuple(part for part in self.content if part.type == "tool-call")
+
+    @property
+    def invalid_tool_calls(self) -> tuple[InvalidToolCallPart, ...]:
+        return tuple(part for part in self.content if part.type == "invalid-tool-call")
+
+    def parse(self, cls: type[T]) -> T:
+        """The JSON answer as an attrs class, a dataclass or a TypedDict, or else `ParseError`."""
+        from deltaloom.model.typed import structure_answer  # cattrs is slow to import
+
+        return structure_answer(self, cls)

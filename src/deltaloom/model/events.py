@@ -1,0 +1,89 @@
+"""What a stream reports as it goes.
+
+    MessageStart  (PartStart  delta*  PartEnd)*  Final
+
+Parts may overlap. Events are not frozen, which would cost a fifth of a delta's time: each is
+handed to one consumer, and the stream keeps no hold on it.
+"""
+
+from typing import ClassVar, Literal
+
+from attrs import define
+
+from deltaloom.model.completion import Completion
+from deltaloom.model.messages import AssistantPart
+from deltaloom.model.parts import Source
+
+PartKind = Literal["text", "reasoning", "refusal", "tool-call", "image", "file", "provider"]
+
+
+@define
+class MessageStart:
+    type: ClassVar[Literal["message-start"]] = "message-start"
+    id: str | None = None
+    model: str | None = None
+    format: str | None = None
+
+
+@define
+class PartStart:
+    """A part has begun at `index` in the message. A call gives its id and name."""
+
+    type: ClassVar[Literal["part-start"]] = "part-start"
+    index: int
+    kind: PartKind
+    tool_call_id: str | None = None
+    tool_name: str | None = None
+    choice: int = 0
+
+
+@define
+class TextDelta:
+    type: ClassVar[Literal["text-delta"]] = "text-delta"
+    index: int
+    delta: str
+    choice: int = 0
+
+
+@define
+class ReasoningDelta:
+    type: ClassVar[Literal["reasoning-delta"]] = "reasoning-delta"
+    index: int
+    delta: str
+    choice: int = 0
+
+
+@define
+class ToolCallDelta:
+    type: ClassVar[Literal["tool-call-delta"]] = "tool-call-delta"
+    index: int
+    delta: str
+    choice: int = 0
+
+
+@define
+class SourceCited:
+    type: ClassVar[Literal["source-cited"]] = "source-cited"
+    index: int
+    source: Source
+    choice: int = 0
+
+
+@define
+class PartEnd:
+    """The finished part. Deltas were previews; this is the authority."""
+
+    type: ClassVar[Literal["part-end"]] = "part-end"
+    index: int
+    part: AssistantPart
+    choice: int = 0
+
+
+@define
+class Final:
+    type: ClassVar[Literal["final"]] = "final"
+    completion: Completion
+
+
+Delta = TextDelta | ReasoningDelta | ToolCallDelta
+Event = MessageStart | PartStart | Delta | SourceCited | PartEnd | Final

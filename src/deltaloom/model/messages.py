@@ -1,0 +1,126 @@
+"""The four kinds of message, and what each may hold."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from types import UnionType
+from typing import Any, ClassVar, Literal, get_args
+
+from attrs import field, frozen
+
+from deltaloom.model.errors import ContentError
+from deltaloom.model.media import Extra, FilePart, ImagePart
+from deltaloom.model.parts import ProviderPart, ReasoningPart, RefusalPart, TextPart
+from deltaloom.model.tools import (
+    InvalidToolCallPart,
+    ToolApprovalResponsePart,
+    ToolCallPart,
+    ToolQuestionResponsePart,
+    ToolResultPart,
+    json_data,
+)
+
+UserPart = TextPart | ImagePart | FilePart
+AssistantPart = (
+    UserPart | ReasoningPart | RefusalPart | ToolCallPart | InvalidToolCallPart | ProviderPart
+)
+ToolPart = ToolResultPart | ToolApprovalResponsePart | ToolQuestionResponsePart
+Part = AssistantPart | ToolPart
+
+
+class Role(StrEnum):
+    SYSTEM = "system"
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+
+
+def _parts(content: object, allowed: UnionType, role: Role) -> tuple[Any, ...]:
+    items = content if isinstance(content, Iterable) and not isinstance(content, str) else [content]
+    parts = tuple(TextPart(item) if isinstance(item, str) else item for item in items)
+    for position, part in enumerate(parts):
+        if not isinstance(part, allowed):
+            found = part.type if isinstance(part, Part) else type(part).__name__
+            kinds = ", ".join(kind.type for kind in get_args(allowed))
+            raise ContentError(
+                f"content[{position}] is {found!r}, but {role} messages hold only: {kinds}"
+            )
+    return parts
+
+
+def _system_content(content: str) -> str:
+    if not isinstance(content, str):
+        raise ContentError(f"a system message holds a string, not {type(content).__name__}")
+    return content
+
+
+def _user_content(content: str | UserPart | Iterable[str | UserPart]) -> str | tuple[UserPart, ...]:
+    return content if isinstance(content, str) else _parts(content, UserPart, Role.USER)
+
+
+def _assistant_content(
+    content: str | AssistantPart | Iterable[str | AssistantPart],
+) -> str | tuple[AssistantPart, ...]:
+    return content if isinstance(content, str) else _parts(content, AssistantPart, Role.ASSISTANT)
+
+
+def _tool_content(content: ToolPart | Iterable[ToolPart]) -> tuple[ToolPart, ...]:
+    return _parts(content, ToolPart, Role.TOOL)
+
+
+def _metadata(metadata: Extra) -> Extra:
+    if not isinstance(metadata, dict | None):
+        raise ContentError(f"metadata is a JSON object, not {type(metadata).__name__}")
+    return metadata and dict(json_data(metadata))
+
+
+@frozen
+class SystemMessage:
+    role: ClassVar[Literal[Role.SYSTEM]] = Role.SYSTEM
+    content: str = field(converter=_system_content)
+    metadata: Extra = field(default=None, converter=_metadata, kw_only=True)
+
+    @property
+    def parts(self) -> tuple[TextPart, ...]:
+        return (TextPart(self.content),)
+
+
+@frozen
+class UserMessage:
+    role: ClassVar[Literal[Role.USER]] = Role.USER
+    content: str | tuple[UserPart, ...] = field(converter=_user_content)
+    metadata: Extra = field(default=None, converter=_metadata, kw_only=True)
+
+    @property
+    def parts(self) -> tuple[UserPart, ...]:
+        """The content as parts, also when it was given as a string."""
+        return (TextPart(self.content),) if isinstance(self.content, str) else self.content
+
+
+@frozen
+class AssistantMessage:
+    """`format` is where the message came from: its signatures go back there and nowhere else."""
+
+    role: ClassVar[Literal[Role.ASSISTANT]] = Role.ASSISTANT
+    content: str | tuple[AssistantPart, ...] = field(converter=_assistant_content)
+    id: str | None = field(default=None, kw_only=True)
+    format: str | None = field(default=None, kw_only=True)
+    metadata: Extra = field(default=None, converter=_metadata, kw_only=True)
+
+    @property
+    def parts(self) -> tuple[AssistantPart, ...]:
+        """The content as parts, also when it was given as a string."""
+        return (TextPart(self.content),) if isinstance(self.content, str) else self.content
+
+
+@frozen
+class ToolMessage:
+    role: ClassVar[Literal[Role.TOOL]] = Role.TOOL
+    content: tuple[ToolPart, ...] = field(converter=_tool_content)
+    metadata: Extra = field(default=None, converter=_metadata, kw_only=True)
+
+    @property
+    def parts(self) -> tuple[ToolPart, ...]:
+        return self.content
+
+
+Message = SystemMessage | UserMessage | AssistantMessage | ToolMessage

@@ -1,0 +1,98 @@
+"""Text and reasoning, and the part that holds what only its provider understands."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Literal
+
+from attrs import field, frozen
+
+from deltaloom.model.media import Extra
+
+
+@frozen
+class Source:
+    """Something cited. `extra` is the provider's citation, as it came."""
+
+    url: str | None = None
+    title: str | None = None
+    extra: Extra = None
+
+
+def _sources(sources: Iterable[Source]) -> tuple[Source, ...]:
+    return tuple(sources)
+
+
+@frozen
+class TextPart:
+    type: ClassVar[Literal["text"]] = "text"
+    text: str
+    signature: str | None = None
+    sources: tuple[Source, ...] = field(default=(), converter=_sources)
+    extra: Extra = None
+
+
+@frozen
+class RefusalPart:
+    """The model's words for declining. They are kept apart from the answer."""
+
+    type: ClassVar[Literal["refusal"]] = "refusal"
+    text: str
+    extra: Extra = None
+
+
+@frozen
+class ReasoningText:
+    type: ClassVar[Literal["text"]] = "text"
+    text: str
+    signature: str | None = None
+    extra: Extra = None
+
+
+@frozen
+class ReasoningSummary:
+    type: ClassVar[Literal["summary"]] = "summary"
+    text: str
+    extra: Extra = None
+
+
+@frozen
+class EncryptedReasoning:
+    type: ClassVar[Literal["encrypted"]] = "encrypted"
+    data: str
+    extra: Extra = None
+
+
+@frozen
+class RedactedReasoning:
+    type: ClassVar[Literal["redacted"]] = "redacted"
+    data: str
+    extra: Extra = None
+
+
+ReasoningDetail = ReasoningText | ReasoningSummary | EncryptedReasoning | RedactedReasoning
+
+
+def _details(details: Iterable[ReasoningDetail] | None) -> tuple[ReasoningDetail, ...] | None:
+    return None if details is None else tuple(details)
+
+
+@frozen
+class ReasoningPart:
+    """`text` is what can be shown. `details` is there when the provider sent more than that."""
+
+    type: ClassVar[Literal["reasoning"]] = "reasoning"
+    text: str
+    id: str | None = None
+    details: tuple[ReasoningDetail, ...] | None = field(default=None, converter=_details)
+    extra: Extra = None
+
+
+@frozen
+class ProviderPart:
+    """A block that the provider ran itself, or that we do not know, as it came.
+
+    `sendable` is false for a block that was cut off or that requests have no place for.
+    """
+
+    type: ClassVar[Literal["provider"]] = "provider"
+    data: dict[str, Any]
+    sendable: bool = True

@@ -1,0 +1,1 @@
+"""The async and sync drivers, and the sources that they read."""

@@ -1,0 +1,40 @@
+"""What the async and the sync stream share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from deltaloom.engine import Engine
+from deltaloom.framing.failures import error_carried_by
+from deltaloom.model.errors import IncompleteStreamError, excerpt
+from deltaloom.streams.sources import open_source
+from deltaloom.view import MessageView
+
+
+class Driver(MessageView):
+    def __init__(self, source: object, engine: Engine, *, prefer_async: bool) -> None:
+        super().__init__(engine)
+        self._events = engine.events
+        self._source = open_source(source, prefer_async=prefer_async)
+        if self._source.status >= 300:
+            engine.expect_error_body(self._source.status, self._source.headers)
+
+    def _source_ended(self) -> None:
+        if not self._engine.is_over:
+            self._engine.end()
+
+    def _source_broke(self, cause: Exception) -> None:
+        if self._engine.is_over:
+            return
+        said = f": {excerpt(str(cause), 160)}" if str(cause) else ""
+        error = error_carried_by(cause) or IncompleteStreamError(
+            f"the stream broke {self._engine.place} with {type(cause).__name__}{said}"
+        )
+        error.__cause__ = cause
+        self._engine.abort(error)
+
+    def _to_close(self) -> Iterator[Any]:
+        """Gives up the stream, if it has not ended, and hands over each thing to close once."""
+        if not self._engine.is_over:
+            self._engine.abort(IncompleteStreamError(f"the stream was closed {self._engine.place}"))
+        while self._source.owned:
+            yield self._source.owned.pop(0)
