@@ -1,0 +1,19 @@
+"""Any stream, relayed to a browser in the protocol that its front end reads."""
+
+from deltaloom.relay.body import Body, relay
+from deltaloom.relay.protocols import PROTOCOLS, encoder_for
+from deltaloom.relay.protocols.base import Encoder
+from deltaloom.relay.runs import Outcome, Runs
+from deltaloom.relay.store import MemoryStore, RunStore
+
+__all__ = [
+    "PROTOCOLS",
+    "Body",
+    "Encoder",
+    "MemoryStore",
+    "Outcome",
+    "RunStore",
+    "Runs",
+    "encoder_for",
+    "relay",
+]

@@ -1,0 +1,29 @@
+"""Encoders from our events to the server-sent events of each protocol. They do no I/O."""
+
+from deltaloom.model.errors import UnknownFormatError
+from deltaloom.relay.protocols.ag_ui import AgUiEncoder
+from deltaloom.relay.protocols.ai_sdk import AiSdkEncoder
+from deltaloom.relay.protocols.base import Encoder
+from deltaloom.relay.protocols.events import EventsEncoder
+from deltaloom.relay.protocols.openai_chat import ChatEncoder
+
+PROTOCOLS: dict[str, type[Encoder]] = {
+    "ai-sdk": AiSdkEncoder,
+    "ag-ui": AgUiEncoder,
+    "openai-chat": ChatEncoder,
+    "events": EventsEncoder,
+}
+
+
+def encoder_for(
+    protocol: str,
+    *,
+    reasoning: bool = True,
+    run_id: str | None = None,
+    thread_id: str | None = None,
+) -> Encoder:
+    """An encoder for one message. The ids name the run and, in AG-UI, its thread."""
+    if protocol not in PROTOCOLS:
+        known = ", ".join(PROTOCOLS)
+        raise UnknownFormatError(f"unknown protocol {protocol!r}; the protocols are: {known}")
+    return PROTOCOLS[protocol](reasoning, run_id, thread_id)

@@ -1,0 +1,72 @@
+"""Vercel's UI message stream, which `useChat` reads."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from deltaloom.framing.base import DONE
+from deltaloom.model.completion import Completion
+from deltaloom.model.errors import StreamError
+from deltaloom.model.events import MessageStart, PartEnd, PartStart, SourceCited
+from deltaloom.model.parts import Source
+from deltaloom.relay.protocols.base import DELTA, Encoder, Json, Payloads, file_link, public_error
+
+
+class AiSdkEncoder(Encoder):
+    headers: ClassVar[dict[str, str]] = Encoder.headers | {"x-vercel-ai-ui-message-stream": "v1"}
+
+    def start(self, event: MessageStart) -> Payloads:
+        return {"type": "start"}, {"type": "start-step"}
+
+    def part_start(self, event: PartStart) -> Payloads:
+        if event.kind in ("text", "reasoning"):
+            yield {"type": f"{event.kind}-start", "id": str(event.index)}
+        elif event.kind == "tool-call":
+            yield {"type": "tool-input-start"} | _call(event)
+
+    def delta(self, part: PartStart) -> Json | None:
+        if part.kind == "tool-call":
+            return {
+                "type": "tool-input-delta",
+                "toolCallId": part.tool_call_id,
+                "inputTextDelta": DELTA,
+            }
+        return {"type": f"{part.kind}-delta", "id": str(part.index), "delta": DELTA}
+
+    def source(self, event: SourceCited) -> Payloads:
+        return self._sources([event.source])
+
+    def part_end(self, event: PartEnd) -> Payloads:
+        part, id, call = event.part, str(event.index), _call(self.parts[event.index])
+        if part.type in ("text", "reasoning"):
+            yield {"type": f"{part.type}-end", "id": id}
+        elif part.type == "refusal":
+            yield {"type": "text-start", "id": id}
+            yield {"type": "text-delta", "id": id, "delta": part.text}
+            yield {"type": "text-end", "id": id}
+        elif part.type == "tool-call":
+            yield {"type": "tool-input-available", "input": part.input} | call
+        elif part.type == "invalid-tool-call":
+            yield {
+                "type": "tool-input-error",
+                "input": part.arguments,
+                "errorText": part.reason,
+            } | call
+        elif link := file_link(part):
+            yield {"type": "file"} | link
+
+    def finish(self, completion: Completion) -> Payloads:
+        yield from self._sources(completion.sources)
+        yield {"type": "finish-step"}
+        yield {"type": "finish", "finishReason": completion.finish_reason or "other"}
+        yield DONE
+
+    def error(self, error: StreamError) -> Payloads:
+        return {"type": "error", "errorText": public_error(error)[1]}, DONE
+
+    def _sources(self, sources: Iterable[Source]) -> Payloads:
+        for link in self.new_links(sources):
+            yield {"type": "source-url", "sourceId": link["url"]} | link
+
+
+def _call(start: PartStart) -> Json:
+    return {"toolCallId": start.tool_call_id, "toolName": start.tool_name or "unknown"}

@@ -1,0 +1,77 @@
+"""Chat Completions chunks, which most chat front ends read.
+
+A client runs whatever calls it finds, so a call is sent whole, once it is known to be safe.
+"""
+
+import time
+
+from deltaloom import jsontext
+from deltaloom.framing.base import DONE
+from deltaloom.model.completion import Completion, FinishReason
+from deltaloom.model.errors import StreamError
+from deltaloom.model.events import MessageStart, PartEnd, PartStart
+from deltaloom.relay.protocols.base import DELTA, Encoder, Json, Payloads, file_link, public_error
+
+_FIELDS = {"text": "content", "reasoning": "reasoning_content"}
+_REASONS = {FinishReason.LENGTH: "length", FinishReason.CONTENT_FILTER: "content_filter"}
+
+
+class ChatEncoder(Encoder):
+    _envelope: Json
+    _calls = 0
+
+    def start(self, event: MessageStart) -> Payloads:
+        self._envelope = {
+            "id": event.id or f"chatcmpl-{self.run_id}",
+            "object": "chat.completion.chunk",
+            "created": int(time.time()),
+            "model": event.model or "unknown",
+        }
+        yield self._chunk({"role": "assistant", "content": ""})
+
+    def delta(self, part: PartStart) -> Json | None:
+        return self._chunk({_FIELDS[part.kind]: DELTA}) if part.kind in _FIELDS else None
+
+    def part_end(self, event: PartEnd) -> Payloads:
+        part = event.part
+        if part.type == "refusal":
+            yield self._chunk({"refusal": part.text})
+        elif part.type == "tool-call":
+            function = {"name": part.tool_name, "arguments": jsontext.dumps(part.input)}
+            call = {"index": self._calls, "id": part.tool_call_id, "type": "function"}
+            self._calls += 1
+            yield self._chunk({"tool_calls": [call | {"function": function}]})
+
+    def finish(self, completion: Completion) -> Payloads:
+        # Each list is sent once: the official SDK cannot join lists whose entries have no index.
+        links = self.new_links(completion.sources)
+        images = filter(None, (file_link(p) for p in completion.content if p.type == "image"))
+        span = {"start_index": 0, "end_index": 0}
+        lists = {
+            "annotations": [
+                {"type": "url_citation", "url_citation": link | span} for link in links
+            ],
+            "images": [{"type": "image_url", "image_url": {"url": i["url"]}} for i in images],
+        }
+        reason = _REASONS.get(completion.finish_reason or FinishReason.STOP)
+        last = self._chunk(
+            {name: entries for name, entries in lists.items() if entries},
+            reason or ("tool_calls" if self._calls else "stop"),
+        )
+        if usage := completion.usage:
+            last["usage"] = {
+                "prompt_tokens": usage.input_tokens or 0,
+                "completion_tokens": usage.output_tokens or 0,
+                "total_tokens": usage.total_tokens or 0,
+            }
+        return last, DONE
+
+    def error(self, error: StreamError) -> Payloads:
+        # No `[DONE]` follows, which a careless client would take for a normal finish.
+        code, message = public_error(error)
+        yield {"error": {"message": message, "type": "server_error", "code": code}}
+
+    def _chunk(self, delta: Json, finish_reason: str | None = None) -> Json:
+        return self._envelope | {
+            "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
+        }
