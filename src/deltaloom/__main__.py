@@ -1,0 +1,3 @@
+from deltaloom.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,106 @@
+"""The `deltaloom` command."""
+
+import argparse
+import io
+import json
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from deltaloom.formats.registry import FORMATS
+from deltaloom.model.errors import StreamError
+from deltaloom.model.stored import to_dict
+from deltaloom.relay.protocols import PROTOCOLS, encoder_for
+from deltaloom.streams.synchronous import SyncStream, assemble_sync
+from deltaloom.terminal import show_sync
+from deltaloom.terminal.display import harmless
+from deltaloom.testing import demo_stream
+
+_FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    if not (options.demo or options.file) and sys.stdin.isatty():
+        parser.error("give a file, pipe a stream in, or try --demo")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        with assemble_sync(
+            _source(options), format=options.format, starts_in_reasoning=options.starts_in_reasoning
+        ) as stream:
+            if options.json:
+                _print_json(stream)
+            elif options.to:
+                _relay(stream, options.to)
+            else:
+                show_sync(stream)
+    except StreamError as error:
+        return _complain(str(error), _FAILED)
+    except KeyboardInterrupt:
+        return _complain("interrupted", _INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes stdout once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except OSError as error:
+        return _complain(f"{error.filename or 'output'}: {error.strerror}", _MISUSED)
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="deltaloom",
+        description="Show an LLM provider's stream as it arrives: curl -N ... | deltaloom",
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("file", nargs="?", metavar="FILE", help="a saved stream, or - for stdin")
+    source.add_argument("--demo", action="store_true", help="replay a sample stream")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--json", action="store_true", help="print the completion as JSON")
+    output.add_argument("--to", choices=PROTOCOLS, help="write the stream in a browser protocol")
+    parser.add_argument(
+        "--format", choices=FORMATS, metavar="NAME", help="insist on one of: %(choices)s"
+    )
+    parser.add_argument(
+        "--starts-in-reasoning", action="store_true", help="the prompt has opened <think>"
+    )
+    return parser
+
+
+def _source(options: argparse.Namespace) -> object:
+    if options.demo:
+        return demo_stream(delay=0) if options.json else demo_stream()
+    return sys.stdin.buffer if options.file in (None, "-") else open(options.file, "rb")
+
+
+def _print_json(stream: SyncStream) -> None:
+    try:
+        stream.collect()
+    finally:
+        print(json.dumps(to_dict(stream.snapshot()), indent=2), flush=True)
+
+
+def _relay(stream: SyncStream, protocol: str) -> None:
+    encoder, output = encoder_for(protocol), sys.stdout.buffer
+    is_terminal = output.isatty()
+
+    def write(frames: bytes) -> None:
+        output.write(harmless(frames.decode()).encode() if is_terminal else frames)
+        output.flush()
+
+    try:
+        for event in stream:
+            write(encoder.encode(event))
+    finally:
+        stream.close()
+        if stream.error:
+            with suppress(BrokenPipeError):
+                write(encoder.fail(stream.error))
+
+
+def _complain(message: str, status: int) -> int:
+    print(f"deltaloom: {harmless(message)}", file=sys.stderr)
+    return status
