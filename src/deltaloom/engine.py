@@ -42,6 +42,17 @@ class _Ended(Exception):  # noqa: N818
     """Leaves the framer at the format's end marker: what follows is no part of the message."""
 
 
+class _Deaf(Framer):
+    """Takes a chunk that was on its way when the stream was closed."""
+
+    def feed(self, chunk: bytes) -> None:
+        pass
+
+    def close(self) -> bool:
+        return True
+
+
+_DEAF = _Deaf(lambda payload: None, _DEFAULT_LIMITS)
 _FAULTS = (_Ended, StreamError, RecursionError)
 
 
@@ -81,7 +92,7 @@ class Engine:
                 self._framer.feed(chunk.encode("utf-8", "surrogatepass"))
             elif isinstance(chunk, bytes | bytearray | memoryview):
                 self._framer.feed(bytes(chunk))
-            else:
+            elif not self.is_over:
                 self._deliver(payload_of(chunk))
         except _FAULTS as fault:
             self._settle(fault)
@@ -137,8 +148,6 @@ class Engine:
             raise self._misshapen(error) from error
         if self.builder.has_ended:
             raise _Ended
-        if parsed.error:  # a decoder moves one here that it finds elsewhere in the payload
-            raise provider_error({"error": parsed.error})
 
     def _examine(self, payload: bytes) -> Any:
         """A first payload, `[DONE]`, JSON that msgspec refuses, or an event of another shape."""
@@ -224,4 +233,6 @@ class Engine:
 
     def _stop(self) -> None:
         self.is_over = True
-        del self._framer, self._decoder  # they may hold a large event, and they point back here
+        # The framer and the decoder may hold a large event, and they point back here.
+        self._framer, self._decoder = _DEAF, None
+        self._parse = jsontext.loads

@@ -11,22 +11,22 @@ whether the stream has ended well:
 A finish reason is no state of its own, because usage, content and errors all follow them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from functools import partial
+from operator import itemgetter
 from typing import Any
-
-from attrs import evolve
 
 from deltaloom.assembly.content import Content
 from deltaloom.assembly.drafts import Draft
 from deltaloom.assembly.ledger import Ledger, discard
 from deltaloom.assembly.replay import part_events
 from deltaloom.assembly.usage import UsageKeys
-from deltaloom.model.completion import Completion
+from deltaloom.model.completion import Completion, Usage
 from deltaloom.model.errors import StreamError
 from deltaloom.model.events import Event, Final, MessageStart
 from deltaloom.model.limits import Limits
+from deltaloom.model.media import Extra
 from deltaloom.model.messages import AssistantMessage
 
 
@@ -43,6 +43,7 @@ _NEXT_STATES = {
     State.COMPLETE: (),
     State.FAILED: (),
 }
+_VALUE = itemgetter(1)
 _NO_USAGE = UsageKeys({})
 
 
@@ -60,6 +61,7 @@ class MessageBuilder:
         self._all_choices = all_choices
         self._starts_in_reasoning = starts_in_reasoning
         self._counts: dict[str, int] = {}
+        self._running: dict[str, Any] = {}
         self._extra: dict[str, Any] = {}
         self._choices: dict[int, Content] = {}
         self.content = self.choice(0)
@@ -90,6 +92,10 @@ class MessageBuilder:
         if type(usage) is dict:
             self.usage_keys.merge(self._counts, usage)
 
+    def count_running(self, usage: Mapping[str, Any]) -> None:
+        """A quicker `count`, for flat totals with known keys that come with every delta."""
+        self._running.update(usage if all(usage.values()) else filter(_VALUE, usage.items()))
+
     def note(self, **facts: Any) -> None:
         """Keep provider facts that are about the response, not part of the message."""
         for key, value in facts.items():
@@ -102,10 +108,11 @@ class MessageBuilder:
 
     def complete(self) -> None:
         self._start(True)
-        for choice in self._used_choices():
+        choices = self._used_choices()
+        for choice in choices:
             choice.complete()
-        self.completion = self.completion or self._result(self._used_choices())
-        if self.content not in self._used_choices() and not self._all_choices:
+        self.completion = self.completion or self._result(choices)
+        if choices[0] is not self.content and not self._all_choices:
             self.ledger.events += part_events(self.completion.content)
         self._enter(State.COMPLETE)
         self.ledger.events.append(Final(self.completion))
@@ -120,14 +127,14 @@ class MessageBuilder:
         self._enter(State.FAILED)
 
     def snapshot(self) -> Completion:
+        if self.error:
+            return self.error.partial
         return self.completion or self._result([self._choices[n] for n in sorted(self._choices)])
 
     def _result(self, choices: list[Content]) -> Completion:
-        first, *others = map(self._completion_of, choices)
-        usage = self.usage_keys.usage(self._counts)
-        return evolve(
-            first, usage=usage, alternatives=tuple(others), extra=dict(self._extra) or None
-        )
+        self.count(self._running)
+        usage, others = self.usage_keys.usage(self._counts), map(self._completion_of, choices[1:])
+        return self._completion_of(choices[0], usage, tuple(others), dict(self._extra) or None)
 
     def _used_choices(self) -> list[Content]:
         """Choice 0 is unused when a server numbers its choices from elsewhere."""
@@ -135,14 +142,23 @@ class MessageBuilder:
         is_unused = self.content.is_empty and not self.content.reason
         return others if others and is_unused else [self.content, *others]
 
-    def _completion_of(self, content: Content) -> Completion:
+    def _completion_of(
+        self,
+        content: Content,
+        usage: Usage | None = None,
+        alternatives: tuple[Completion, ...] = (),
+        extra: Extra = None,
+    ) -> Completion:
         return Completion(
             AssistantMessage(content.parts(), id=self.id, format=self.format),
             content.reason if content.is_complete else None,
             content.provider_reason,
+            usage=usage,
             model=self.model,
             sources=tuple(content.sources.values()),
             logprobs=tuple(content.logprobs),
+            alternatives=alternatives,
+            extra=extra,
         )
 
     def _start(self, is_reported: bool) -> Callable[[Event], None]:
@@ -157,3 +173,5 @@ class MessageBuilder:
         self.state = state
         if not _NEXT_STATES[state]:
             self.ledger.stop_clock()
+            for choice in self._choices.values():
+                choice.release()

@@ -286,6 +286,10 @@ class Content:
             draft.end()
         self._open.clear()
 
+    def release(self) -> None:
+        """Break the cycles, so that the parts' buffers are freed as soon as the stream is."""
+        del self.roster, self._think, self._start, self._latest, self._calls, self._think_key
+
     @property
     def is_empty(self) -> bool:
         return not (self.drafts or self.roster or self._think.length)

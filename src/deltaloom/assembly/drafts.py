@@ -19,6 +19,8 @@ from deltaloom.model.media import Base64Data, check_media_type, media_part
 from deltaloom.model.messages import AssistantPart
 from deltaloom.model.parts import ProviderPart, RefusalPart, Source, TextPart
 
+_new = object.__new__
+
 
 class Draft:
     """A part whose text grows. The text is kept as UTF-8, which costs no object for a delta."""
@@ -38,7 +40,7 @@ class Draft:
         self._choice = choice
         self._emit: Callable[[Event], None] = discard
         self._emit_delta: Callable[[Event], None] = discard
-        self._event: Callable[[int, str, int], Delta] = self.delta_event or TextDelta
+        self._event: type[Delta] = self.delta_event or TextDelta
         self._is_routine = False  # whether the next delta can simply be added
         self._half = ""  # the first half of a surrogate pair, waiting for the second
 
@@ -55,7 +57,9 @@ class Draft:
         if ledger.room < 0:
             raise ledger.limits.exceeded("message_bytes")
         self.buffer += data
-        self._emit_delta(self._event(self.index, delta, self._choice))
+        event = _new(self._event)  # a third of the time that calling the class takes
+        event.index, event.delta, event.choice = self.index, delta, self._choice
+        self._emit_delta(event)
 
     def _append_with_care(self, delta: str) -> None:
         self._ledger.note_token()

@@ -101,5 +101,7 @@ class ReasoningDraft(Draft):
         details = [section.detail() for section in used]
         texts = [d.text for d in details if isinstance(d, ReasoningText | ReasoningSummary)]
         text = _BREAK.join(filter(None, texts))
-        is_plain = details in ([], [ReasoningText(text)])
+        is_plain = len(used) < 2 and all(
+            s.kind == "text" and not (s.signature or s.extra) for s in used
+        )
         return ReasoningPart(text, self.id, None if is_plain else details, self._extra())

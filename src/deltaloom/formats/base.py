@@ -69,12 +69,16 @@ class Format:
 
 
 def tag_of(payload: Json, key: str = "type") -> str:
-    return text_in(payload, key) or ""
+    tag = payload.get(key)
+    return tag if isinstance(tag, str) else ""
 
 
 def text_in(fields: Mapping[str, Any], *keys: str) -> str | None:
     """The first of these fields that holds text."""
-    return next((v for v in map(fields.get, keys) if v and isinstance(v, str)), None)
+    for key in keys:
+        if (value := fields.get(key)) and isinstance(value, str):
+            return value
+    return None
 
 
 def source_from(citation: Json, details: Json | None = None) -> Source:

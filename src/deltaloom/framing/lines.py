@@ -18,12 +18,13 @@ _LF, _CR, _OPEN, _CLOSE = b"\n\r{}"
 _LINE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b"error:", DONE)
 _FIELD = re.compile(rb"[\w-]+:")
 _KEEP_ALIVES = (b"ping", b"keepalive", b"keep-alive", b"heartbeat")
+_UNKNOWN, _MID_EVENT = -1, -2
+_SPECIAL_NAMES = frozenset((b"error", *_KEEP_ALIVES))
+_HEAD = re.compile(rb"(?:id:[ -~]*\r?\n)?(?:event: ?([\w.-]+)\r?\n)?data: ?")
 _SWALLOWED_DATA = re.compile(rb"(?:event|id|retry|):.*?data: ?\{")
 
 
 class LineFramer(Framer):
-    __slots__ = ("_after_cr", "_data", "_document", "_is_sse", "_name", "_scanner", "_stray")
-
     def __init__(self, deliver: Callable[[bytes], None], limits: Limits) -> None:
         super().__init__(deliver, limits)
         self._after_cr = False
@@ -33,10 +34,56 @@ class LineFramer(Framer):
         self._scanner = BraceScanner()
         self._is_sse: bool | None = None  # None until a payload has shown which it is
         self._stray = b""  # the first line that meant nothing to us
+        # What stood around the last payload, and its length.
+        self._head, self._tail, self._wrapping = b"", b"", _MID_EVENT
 
     def feed(self, chunk: bytes) -> None:
+        # The hot path: one whole event, wrapped just as the one before was.
+        payload = chunk.removeprefix(self._head).removesuffix(self._tail)
+        if (
+            len(chunk) - len(payload) == self._wrapping
+            and payload
+            and payload[0] == _OPEN
+            and payload[-1] == _CLOSE
+            and _LF not in payload
+            and _CR not in payload
+        ):
+            return self._deliver(payload)
+        if _LF not in chunk and _CR not in chunk:
+            return self._hold(chunk)
+        gap = b"\r\n" if _CR in chunk else b"\n"
+        gap = gap if self._is_sse is False else gap * 2
+        if chunk.find(gap, 0, -1) >= 0:
+            *events, rest = chunk.split(gap)
+            for event in events:
+                self.feed(event + gap)
+            return self.feed(rest)
+        if self._wrapping != _MID_EVENT and self._learn_wrapping(chunk, gap):
+            return self.feed(chunk)
         for line in self._whole_lines(chunk):
             self._read_line(line)
+        is_busy = self._buffer or self._document or self._name or self._after_cr
+        is_between = not is_busy and self._data is None and self._is_sse is not None
+        self._wrapping = _UNKNOWN if is_between else _MID_EVENT
+
+    def _learn_wrapping(self, chunk: bytes, tail: bytes) -> bool:
+        """True if the chunk is wrapped in a new way that the hot path can take."""
+        head = b""
+        if self._is_sse:
+            found = _HEAD.match(chunk)
+            if not found or found[1] in _SPECIAL_NAMES:
+                return False
+            head = found[0]
+        is_new = self._wrapping == _UNKNOWN or head != self._head or tail != self._tail
+        self._head, self._tail, self._wrapping = head, tail, len(head) + len(tail)
+        return is_new
+
+    def _hold(self, piece: bytes) -> None:
+        """Keep the start of a line. It is not searched again."""
+        if piece:
+            self._after_cr, self._wrapping = False, _MID_EVENT
+            self._buffer += piece
+            self._check_size(len(self._buffer))
 
     def close(self) -> bool:
         last = bytes(self._buffer).strip()
@@ -58,13 +105,10 @@ class LineFramer(Framer):
         return not self._document
 
     def _whole_lines(self, chunk: bytes) -> list[bytes]:
-        """The lines that this chunk completes. The rest waits, and is not searched again."""
-        if self._after_cr and chunk:
-            self._after_cr = False
-            chunk = chunk.removeprefix(b"\n")
+        if self._after_cr and chunk[0] == _LF:
+            self._after_cr, chunk = False, chunk[1:]
         if _LF not in chunk and _CR not in chunk:
-            self._buffer += chunk
-            self._check_size(len(self._buffer))
+            self._hold(chunk)
             return []
         lines = chunk.splitlines()  # on bytes, only CR and LF end a line, as in SSE
         self._after_cr = chunk[-1] == _CR

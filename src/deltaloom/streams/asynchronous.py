@@ -1,6 +1,6 @@
 """The stream for asyncio and Trio. It starts no task, and reads only when asked for an event."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Iterator
 from contextlib import suppress
 from typing import Any, Self, Unpack
 
@@ -25,42 +25,51 @@ class Stream(Driver):
 
     def __init__(self, source: object, engine: Engine, idle_timeout: float | None) -> None:
         super().__init__(source, engine, prefer_async=True)
-        self._read = _reader(self._source.chunks, self._source.blocks)
-        if idle_timeout is not None:
-            self._read = IdleWatch(self._read, engine, idle_timeout).read
-        self._work = 0
+        chunks: Any = self._source.chunks
+        if not hasattr(chunks, "__anext__"):
+            chunks = _Awaited(chunks, self._source.blocks)
+        self._chunks = chunks if idle_timeout is None else IdleWatch(chunks, engine, idle_timeout)
+        self._cursor: AsyncGenerator[Event] | None = None
 
-    def __aiter__(self) -> Self:
-        return self
+    def __aiter__(self) -> AsyncIterator[Event]:
+        # A generator is quicker than `__anext__`. We hold on to it, so a `break` does not end it.
+        if self._cursor is None:
+            self._cursor = self._read_events()
+        return self._cursor
 
-    async def __anext__(self) -> Event:
-        events = self._events
-        while not events:
-            engine = self._engine
-            if engine.is_over:
-                raise self.error or StopAsyncIteration
-            try:
-                if self._work > _WORK_BETWEEN_CHECKPOINTS:
-                    self._work = 0
+    def __anext__(self) -> Awaitable[Event]:
+        return self.__aiter__().__anext__()
+
+    async def _read_events(self) -> AsyncGenerator[Event]:
+        engine, events, chunks, work = self._engine, self._events, self._chunks, 0
+        try:
+            while not engine.is_over:
+                work += 1 + len(events)
+                while events:
+                    yield events.popleft()
+                if work > _WORK_BETWEEN_CHECKPOINTS:
+                    work = 0
                     await anyio.lowlevel.checkpoint()
                 try:
-                    chunk = await self._read()
+                    chunk = await anext(chunks)
                 except StopAsyncIteration:
                     self._source_ended()
                 except Exception as cause:
                     self._source_broke(cause)
                 else:
-                    if not engine.is_over:  # another task may have closed the stream
-                        engine.push(chunk)
-                if engine.is_over:
-                    await self._let_response_end()
-            except BaseException:
-                await self.aclose()
-                raise
-            if engine.is_over:
-                await self.aclose()
-            self._work += 1 + len(events)
-        return events.popleft()
+                    engine.push(chunk)
+                    if engine.is_over:
+                        await self._let_response_end()
+            await self.aclose()
+            while events:
+                yield events.popleft()
+        except BaseException:
+            await self.aclose()
+            raise
+        finally:
+            self._cursor = None  # so that a failed stream fails again, and never seems to end well
+        if self.error:
+            raise self.error
 
     def text(self) -> AsyncIterator[str]:
         return _Deltas(self, TextDelta)
@@ -71,25 +80,32 @@ class Stream(Driver):
     async def collect(self) -> Completion:
         """Read what is left, and give the result."""
         async for _ in self:
-            self._events.clear()
+            pass
         return self.completion
-
-    async def aclose(self) -> None:
-        for resource in self._to_close():
-            close = getattr(resource, "aclose", None)
-            if close is None or self._source.blocks:
-                close = getattr(resource, "close", None)
-            if close is not None:
-                # A failure to close cannot change the message, and must not hide its outcome.
-                with anyio.CancelScope(shield=True), suppress(Exception):
-                    if isinstance(closing := close(), Awaitable):
-                        await closing
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+        # Only now that no loop is using it: a loop would take its end for the stream's.
+        if self._cursor is not None:
+            with suppress(RuntimeError):  # another task is inside it
+                await self._cursor.aclose()
+
+    async def aclose(self) -> None:
+        if resources := self._to_close():
+            with anyio.CancelScope(shield=True):
+                for resource in resources:
+                    # A failure to close cannot change the message, and must not hide its outcome.
+                    with suppress(Exception):
+                        await self._close(resource)
+
+    async def _close(self, resource: Any) -> None:
+        close = None if self._source.blocks else getattr(resource, "aclose", None)
+        close = close or getattr(resource, "close", None)
+        if close and hasattr(closing := close(), "__await__"):
+            await closing
 
     async def _let_response_end(self) -> None:
         """A client reuses a connection only if the body was read past our end marker."""
@@ -97,36 +113,38 @@ class Stream(Driver):
         if source.is_http and not source.blocks and not self.error:
             with anyio.move_on_after(_GRACE_SECONDS), suppress(Exception):
                 for _ in range(3):  # room for a `[DONE]` and a blank line
-                    await self._read()
+                    await anext(self._chunks)
 
 
 class _Deltas(AsyncIterator[str]):
     """Not an async generator, which would need closing after a `break`."""
 
     def __init__(self, stream: Stream, kind: type[TextDelta | ReasoningDelta]) -> None:
-        self._next_event = stream.__anext__
+        self._stream = stream
         self._kind = kind
 
     async def __anext__(self) -> str:
-        while True:
-            event = await self._next_event()
+        async for event in self._stream:
             if isinstance(event, self._kind) and not event.choice:
                 return event.delta
+        raise StopAsyncIteration
 
 
-def _reader(
-    chunks: Iterator[Any] | AsyncIterator[Any], blocks: bool
-) -> Callable[[], Awaitable[Any]]:
-    if not isinstance(chunks, Iterator) or (hasattr(chunks, "__anext__") and not blocks):
-        return chunks.__anext__
+class _Awaited(AsyncIterator[Any]):
+    """A plain iterator. One that does I/O is read in a worker thread."""
 
-    async def read() -> Any:
-        chunk = await anyio.to_thread.run_sync(next, chunks, _END) if blocks else next(chunks, _END)
+    def __init__(self, chunks: Iterator[Any], blocks: bool) -> None:
+        self._chunks = chunks
+        self._blocks = blocks
+
+    async def __anext__(self) -> Any:
+        if self._blocks:
+            chunk = await anyio.to_thread.run_sync(next, self._chunks, _END)
+        else:
+            chunk = next(self._chunks, _END)
         if chunk is _END:
             raise StopAsyncIteration
         return chunk
-
-    return read
 
 
 def assemble(

@@ -1,6 +1,5 @@
 """What the async and the sync stream share."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from deltaloom.engine import Engine
@@ -32,9 +31,9 @@ class Driver(MessageView):
         error.__cause__ = cause
         self._engine.abort(error)
 
-    def _to_close(self) -> Iterator[Any]:
+    def _to_close(self) -> list[Any]:
         """Gives up the stream, if it has not ended, and hands over each thing to close once."""
         if not self._engine.is_over:
             self._engine.abort(IncompleteStreamError(f"the stream was closed {self._engine.place}"))
-        while self._source.owned:
-            yield self._source.owned.pop(0)
+        owned, self._source.owned = self._source.owned, []
+        return owned

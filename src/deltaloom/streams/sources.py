@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from attrs import Factory, define, frozen
 
@@ -54,7 +54,7 @@ def open_source(source: Any, *, prefer_async: bool) -> OpenSource:
         return OpenSource(iter([source]))
     if chunks := _body_of(source, prefer_async):
         status = getattr(source, "status_code", None) or source.status
-        blocks = not isinstance(chunks, AsyncIterator)
+        blocks = not hasattr(chunks, "__anext__")
         return OpenSource(chunks, [chunks, source], blocks, True, status, source.headers)
     chunks = _chunks_of(source, prefer_async)
     blocks = hasattr(source, "fileno") or type(source).__module__.startswith("botocore")
@@ -89,12 +89,7 @@ def _is_unread_and_unwatched(stream: Any) -> bool:
 def _body_of(response: Any, prefer_async: bool) -> Iterator[bytes] | AsyncIterator[bytes] | None:
     chunks: Iterator[bytes] | AsyncIterator[bytes] | None = None
     if hasattr(response, "aiter_raw"):  # httpx and httpx2
-        # The raw body skips a layer that only decompresses.
-        is_plain = not (response.is_stream_consumed or "content-encoding" in response.headers)
-        if _is_async(response.stream, prefer_async) and (prefer_async or not response.is_closed):
-            chunks = response.aiter_raw() if is_plain else response.aiter_bytes()
-        else:
-            chunks = response.iter_raw() if is_plain else response.iter_bytes()
+        chunks = _httpx_body(response, prefer_async)
     elif hasattr(response, "iter_content"):  # requests
         # `iter_content` waits for a full chunk, or for the end of a body that is not chunked.
         if hasattr(response.raw, "stream") and not response.raw.closed:
@@ -108,6 +103,18 @@ def _body_of(response: Any, prefer_async: bool) -> Iterator[bytes] | AsyncIterat
     elif hasattr(response, "read1") and hasattr(response, "status"):  # urllib and urllib3
         chunks = _reads(response.read1)
     return chunks
+
+
+def _httpx_body(response: Any, prefer_async: bool) -> Iterator[bytes] | AsyncIterator[bytes]:
+    is_spent = response.is_stream_consumed or response.is_closed
+    is_async = _is_async(response.stream, prefer_async) and (prefer_async or not is_spent)
+    if is_spent or "content-encoding" in response.headers:
+        chunks = response.aiter_bytes() if is_async else response.iter_bytes()
+    else:
+        # With nothing to decompress, httpx's two layers over its stream cost a fifth of a delta.
+        response.is_stream_consumed = True
+        chunks = aiter(response.stream) if is_async else iter(response.stream)
+    return cast("Iterator[bytes] | AsyncIterator[bytes]", chunks)
 
 
 def _chunks_of(source: Any, prefer_async: bool) -> Iterator[Any] | AsyncIterator[Any]:

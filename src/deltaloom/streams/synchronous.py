@@ -35,8 +35,7 @@ class SyncStream(Driver):
                 except Exception as cause:
                     self._source_broke(cause)
                 else:
-                    if not engine.is_over:
-                        engine.push(chunk)
+                    engine.push(chunk)
             except BaseException:
                 self.close()
                 raise

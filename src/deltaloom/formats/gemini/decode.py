@@ -49,7 +49,7 @@ class GeminiDecoder(Decoder[Response]):
                 )
             builder.identify(response.response_id, response.model_version)
         if response.usage_metadata:
-            builder.count(response.usage_metadata)
+            builder.count_running(response.usage_metadata)
         if feedback := response.prompt_feedback:
             builder.note(promptFeedback=feedback)
             if (reason := text_in(feedback, "blockReason")) and "UNSPECIFIED" not in reason:

@@ -68,7 +68,8 @@ class ChatDecoder(Decoder[Chunk]):
     def _read_envelope(self, chunk: Chunk) -> bool:
         if isinstance(chunk.x_groq, dict):
             self.builder.count(chunk.x_groq.get("usage"))
-            chunk.error = chunk.error or chunk.x_groq.get("error")
+            if chunk.x_groq.get("error"):
+                raise provider_error(chunk.x_groq)
         self.builder.count(chunk.usage)
         # Perplexity lists all its sources in every chunk.
         cited = chunk.citations or chunk.search_results

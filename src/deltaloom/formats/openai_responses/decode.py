@@ -135,13 +135,16 @@ class ResponsesDecoder(Decoder[Event]):
 
     def _item_of(self, event: Event, fields: Json, is_new: bool = False) -> OutputItem:
         """Ids may change from event to event, so the output index goes first."""
-        kind = tag_of(fields)
+        kind, item = tag_of(fields), self._by_label.get((event.output_index, event.item_id))
+        if item and item.kind == kind and event.item is None:
+            return item
         ids = [id for id in (event.item_id, *_ids_of(fields)) if id]
+        # Index and id together come first, as some servers give every item the same index.
+        labels: list[Hashable] = [(event.output_index, id) for id in ids]
         if event.output_index is not None:
-            # Some servers give every item the same index.
-            labels: list[Hashable] = [*((event.output_index, id) for id in ids), event.output_index]
-        else:
-            labels = [*ids] if is_new else [*ids, (kind,)]
+            labels.append(event.output_index)
+        elif not is_new:
+            labels.append((kind,))
         item = next(filter(None, map(self._by_label.get, labels)), None)
         if item and item.kind != kind:
             item = None if event.item else self._by_label.get((kind,))
@@ -162,7 +165,7 @@ class ResponsesDecoder(Decoder[Event]):
         item.state(fields, is_final)
         if is_final:
             item.finish(is_cut or fields.get("status") == "incomplete")
-            item.is_done = True
+            item.note_done(fields)
 
     def _read_response(self, response: Response, stage: str) -> None:
         self.builder.identify(response.id, response.model)
@@ -194,11 +197,13 @@ class ResponsesDecoder(Decoder[Event]):
                 alike = unclaimed[tag_of(fields)]
                 item = alike.popleft() if alike else self._add(fields)
             stated.add(item)
+            if item.is_done and item.is_repeated_by(fields):
+                continue
             is_whole = status in ("completed", "done") or fields.get("status") == "completed"
             is_cut = not is_whole and (fields is output[-1] or status != "incomplete")
             self._state(item, fields, is_final=True, is_cut=is_cut)
         for item in self._items:
-            if isinstance(item, MessageItem):
+            if isinstance(item, MessageItem) and not item.is_done:
                 item.finish(is_cut=False)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import convert
 
+from deltaloom import jsontext
 from deltaloom.assembly.content import Content
 from deltaloom.assembly.drafts import Draft, ProviderDraft, RefusalDraft, TextDraft
 from deltaloom.assembly.reasoning import ReasoningDraft, SectionKind
@@ -24,6 +25,13 @@ class OutputItem:
         self.content = content
         self.kind = kind
         self.is_done = False
+        self._fingerprint = 0
+
+    def note_done(self, fields: Json) -> None:
+        self.is_done, self._fingerprint = True, hash(jsontext.encode(fields))
+
+    def is_repeated_by(self, fields: Json) -> bool:
+        return self._fingerprint == hash(jsontext.encode(fields))
 
     def state(self, fields: Json, is_final: bool) -> None:
         """Take the item as `added`, `done` or the closing response gives it."""
