@@ -13,7 +13,7 @@ from deltaloom.formats.base import Decoder, Json
 from deltaloom.formats.recognition import Recogniser
 from deltaloom.framing.base import DONE, Framer
 from deltaloom.framing.failures import ErrorBodyFramer, provider_error, reports_failure
-from deltaloom.framing.objects import payload_of
+from deltaloom.framing.objects import FRAGMENTS, payload_of
 from deltaloom.framing.opening import OpeningFramer
 from deltaloom.model.errors import (
     IncompleteStreamError,
@@ -88,12 +88,13 @@ class Engine:
         try:
             if type(chunk) is bytes:
                 self._framer.feed(chunk)
+            elif not isinstance(chunk, FRAGMENTS):
+                if not self.is_over:
+                    self._deliver(payload_of(chunk))
             elif isinstance(chunk, str):
                 self._framer.feed(chunk.encode("utf-8", "surrogatepass"))
-            elif isinstance(chunk, bytes | bytearray | memoryview):
+            else:
                 self._framer.feed(bytes(chunk))
-            elif not self.is_over:
-                self._deliver(payload_of(chunk))
         except _FAULTS as fault:
             self._settle(fault)
 
@@ -217,6 +218,8 @@ class Engine:
 
     def _settle(self, fault: Exception) -> None:
         if isinstance(fault, _Ended):
+            # Let go of the last payload, which may restate the whole message, before building it.
+            fault.__traceback__ = self._decoder = None
             try:
                 self.builder.complete()
             except (StreamError, RecursionError) as late_fault:

@@ -113,6 +113,7 @@ class MessageBuilder:
             choice.complete()
         self.completion = self.completion or self._result(choices)
         if choices[0] is not self.content and not self._all_choices:
+            self.content.drafts = choices[0].drafts
             self.ledger.events += part_events(self.completion.content)
         self._enter(State.COMPLETE)
         self.ledger.events.append(Final(self.completion))

@@ -116,6 +116,7 @@ class Content:
 
     def cite(self, source: Source, key: Hashable = None) -> None:
         """A source for the text under a key, or else for the latest text, or the next."""
+        self.ledger.count_part()
         self.ledger.keep([source.url, source.title, source.extra])
         self.sources.setdefault(source.url or repr(source), source)
         if key is None:
@@ -150,8 +151,9 @@ class Content:
         self._latest[cls, key] = self._latest[cls, ...] = begun
         self._place(begun)
         if isinstance(begun, TextDraft):
-            while self._early_sources:
-                begun.cite(self._early_sources.pop(0))
+            for source in self._early_sources:
+                begun.cite(source)
+            self._early_sources.clear()
         elif cls is ReasoningDraft and key != _THINK and self._think.phase is Phase.LEAD:
             self._think.is_open = False  # the server separates reasoning itself
         elif cls is ProviderDraft:
@@ -209,8 +211,11 @@ class Content:
         draft = self._open[start.index] = DRAFTS[start.kind](self.ledger, self._choice)
         self._latest[type(draft), start.index] = draft
         if isinstance(draft, CallDraft):
-            draft.id, draft.name = start.tool_call_id or "", start.tool_name or ""
-        self._place(draft)
+            draft.wire_id, draft.name = start.tool_call_id or "", start.tool_name or ""
+            self.roster.add(draft)
+            self.roster.announce(draft)
+        else:
+            self._place(draft)
 
     def flush(self) -> None:
         self._think.flush()
@@ -264,6 +269,8 @@ class Content:
             raise error
         if reason:
             self.reason, self.provider_reason = reason, word
+            if reason in _NORMAL:
+                self.roster.settle_waiting()
 
     def complete(self) -> None:
         self._think.flush()

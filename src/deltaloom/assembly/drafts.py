@@ -92,6 +92,9 @@ class Draft:
             if value is not None and self.extra.get(key) != value:
                 self.extra[key] = self._ledger.keep(value)
 
+    def holds(self, text: str | None) -> bool:
+        return text is not None and self.buffer == jsontext.utf8(text)
+
     def text(self) -> str:
         return self.buffer.decode() + ("\ufffd" if self._half else "")
 

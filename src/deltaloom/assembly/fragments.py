@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from deltaloom.assembly.calls import CallDraft
 from deltaloom.assembly.content import Content
+from deltaloom.assembly.ledger import ENTRY_BYTES
 
 
 class FragmentRouter:
@@ -47,6 +48,7 @@ class FragmentRouter:
             self._by_id[id] = self._by_id[index, id] = call
         if name:
             call.add_name(name)
+        self._content.ledger.spend(0 if index in self._by_index else ENTRY_BYTES)
         self._by_index[index] = self._by_index[None] = call
         return call
 

@@ -10,6 +10,7 @@ from deltaloom.model.events import Event
 from deltaloom.model.limits import Limits
 
 T = TypeVar("T")
+ENTRY_BYTES = 200  # charged for a label that we must remember
 
 
 def discard(event: Event) -> None:

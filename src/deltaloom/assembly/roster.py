@@ -34,7 +34,7 @@ class Roster:
     def release(self, call: CallDraft) -> None:
         """The header is whole: announce the call, unless its id has been seen before."""
         if call.index < 0 and call.wire_id not in self._by_id:
-            self._announce(call)
+            self.announce(call)
 
     def adopt_id(self, call: CallDraft, wire_id: str) -> None:
         """An id that comes late takes the place of the one that we made up."""
@@ -44,15 +44,21 @@ class Roster:
             call.id = wire_id
             self._by_id[wire_id] = call
 
+    def settle_waiting(self) -> None:
+        """The turn has gone on or ended normally, so the closed calls were not cut off."""
+        waiting, self._waiting = self._waiting, []
+        for call in waiting:
+            self._settle(call, ended_well=True)
+
     def make_way(self) -> None:
-        """A later part is opening, so the calls before it were not cut off."""
-        while self._waiting:
-            self._settle(self._waiting.pop(0), ended_well=True)
+        """A later part is opening."""
+        if self._waiting:
+            self.settle_waiting()
         call, self._newest = self._newest, None
         if call and call.index < 0 and not call.ended:
             twin = self._by_id.get(call.wire_id)
             if not (twin and twin.name == call.name and twin.buffer.startswith(call.buffer)):
-                self._announce(call)
+                self.announce(call)
 
     def stop(self, call: CallDraft, is_last: bool) -> None:
         if not call.stopped:
@@ -98,10 +104,10 @@ class Roster:
         if call.index < 0:
             twin = self._by_id.get(call.wire_id)
             if not (twin and call.is_same_call(twin)):
-                self._announce(call)
+                self.announce(call)
         call.end()
 
-    def _announce(self, call: CallDraft) -> None:
+    def announce(self, call: CallDraft) -> None:
         call.id = self._unique_id(call)
         if not call.wire_id:
             call.extra["madeId"] = True

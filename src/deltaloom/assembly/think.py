@@ -74,10 +74,12 @@ class ThinkSplitter:
 
     def _read_inside(self, text: str) -> str:
         thought, closed, rest = text.partition(CLOSING)
+        held = ""
         if closed:
             self.phase, self.is_open = Phase.GAP, False
         elif (tag := text.rfind("<", -len(CLOSING))) >= 0 and CLOSING.startswith(text[tag:]):
-            thought, self.held = text[:tag], text[tag:]
+            thought, held = text[:tag], text[tag:]
         if thought:
             self._reasoning(thought)
+        self.held = held  # only now: opening a part flushes what is held
         return rest

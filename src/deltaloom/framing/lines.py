@@ -49,6 +49,7 @@ class LineFramer(Framer):
             and _CR not in payload
         ):
             return self._deliver(payload)
+        del payload  # a copy, perhaps of a large event
         if _LF not in chunk and _CR not in chunk:
             return self._hold(chunk)
         gap = b"\r\n" if _CR in chunk else b"\n"

@@ -6,9 +6,11 @@ from typing import Any
 from deltaloom import jsontext
 from deltaloom.model.errors import MalformedStreamError
 
+FRAGMENTS = (str, bytes, bytearray, memoryview)
+
 
 def is_parsed(chunk: object) -> bool:
-    return isinstance(chunk, Mapping) or hasattr(chunk, "model_dump")
+    return hasattr(chunk, "model_dump") or isinstance(chunk, Mapping)
 
 
 def payload_of(chunk: Any) -> bytes:
@@ -25,13 +27,13 @@ def payload_of(chunk: Any) -> bytes:
 
 
 def _dump(chunk: Any) -> Any:
-    if not is_parsed(chunk):
+    if not hasattr(chunk, "model_dump"):
+        if isinstance(chunk, Mapping):
+            return dict(chunk)
         raise TypeError(
-            f"a chunk must be bytes, str, a dict or an SDK's chunk object, not "
-            f"{type(chunk).__name__}"
+            "a chunk must be bytes, str, a dict or an SDK's chunk object, "
+            f"not {type(chunk).__name__}"
         )
-    if isinstance(chunk, Mapping):
-        return dict(chunk)
     # Python mode keeps signatures as bytes: JSON mode would respell them in URL-safe base64.
     dump = chunk.model_dump(by_alias=True, exclude_unset=True, warnings=False)
     # The openai SDK's `.stream()` helper wraps each chunk in an event of its own.

@@ -49,6 +49,17 @@ def alternate(messages: Iterable[tuple[str, list[Json]]], key: str) -> list[Json
     return joined
 
 
+def without_blanks(blocks: list[Json]) -> list[Json]:
+    """A text block of only white space is refused, so it joins the text before it."""
+    kept: list[Json] = []
+    for block in blocks:
+        if not isinstance(text := block.get("text"), str) or text.strip():
+            kept.append(block)
+        elif kept and isinstance(kept[-1].get("text"), str):
+            kept[-1]["text"] += text
+    return kept
+
+
 def text_or_blocks(blocks: list[Json]) -> str | list[Json]:
     """One plain text as a string, which every server takes."""
     if len(blocks) == 1 and blocks[0].keys() == {"type", "text"}:

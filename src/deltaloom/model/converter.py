@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable
-from enum import Enum
 from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
 import attrs
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
-from deltaloom.model.completion import Completion
+from deltaloom.model.completion import Completion, FinishReason
 from deltaloom.model.errors import ContentError
 from deltaloom.model.strict import INVALID, Hook, expect, explain, strict_converter
 
@@ -84,7 +83,7 @@ def _unstructure_tuple(items: tuple[Any, ...]) -> list[Any]:
 
 
 _converter.register_unstructure_hook_factory(attrs.has, _unstructure_class)
-_converter.register_unstructure_hook(Enum, lambda member: member.value)
+_converter.register_unstructure_hook(FinishReason, str)
 _converter.register_unstructure_hook_func(
     lambda cls: tuple in (cls, get_origin(cls)), _unstructure_tuple
 )

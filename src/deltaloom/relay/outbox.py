@@ -21,7 +21,7 @@ class Outbox:
     def put(self, data: bytes) -> bool:
         """True if the maker should now `wait_for_room`."""
         self._buffer += data
-        if self._filled is not None:
+        if self._filled is not None and data:
             self.wake()
         return len(self._buffer) > _HIGH_WATER
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from attrs import Factory, define, frozen
 
-from deltaloom.framing.objects import is_parsed
+from deltaloom.framing.objects import FRAGMENTS, is_parsed
 
 _READ_SIZE = 64 * 1024
 _SDK_MODULES = ("openai", "openai._streaming", "anthropic", "anthropic._streaming")
@@ -47,7 +47,7 @@ def open_source(source: Any, *, prefer_async: bool) -> OpenSource:
             _AsyncEnded(lines) if isinstance(lines, AsyncIterator) else map(_ended, lines)
         )
         return opened
-    if isinstance(source, str | bytes | bytearray | memoryview):
+    if isinstance(source, FRAGMENTS):
         starts = range(0, len(source), _READ_SIZE)
         return OpenSource(source[start : start + _READ_SIZE] for start in starts)
     if is_parsed(source):

@@ -24,21 +24,10 @@ def write(turns: Sequence[Turn]) -> Json:
 
 def _message(turn: Turn) -> tuple[str, list[Json]]:
     if turn.role is Role.ASSISTANT:
-        return "assistant", _without_blanks(list(_assistant_blocks(turn)))
+        return "assistant", w.without_blanks(list(_assistant_blocks(turn)))
     if turn.role is Role.TOOL:
         return "user", [_result(part, turn.calls[part.tool_call_id]) for part in turn.parts]
-    return "user", _without_blanks([_input_block(part) for part in turn.parts])
-
-
-def _without_blanks(blocks: list[Json]) -> list[Json]:
-    """A text block of only white space is refused, so it joins the text before it."""
-    kept: list[Json] = []
-    for block in blocks:
-        if block.get("type") != "text" or block["text"].strip():
-            kept.append(block)
-        elif kept and kept[-1].get("type") == "text":
-            kept[-1]["text"] += block["text"]
-    return kept
+    return "user", w.without_blanks([_input_block(part) for part in turn.parts])
 
 
 def _input_block(part: Any) -> Json:
@@ -87,7 +76,7 @@ def _assistant_blocks(turn: Turn) -> Iterator[Json]:
 
 
 def _result(result: ToolResultPart, call: ToolCallPart) -> Json:
-    blocks = _without_blanks([_input_block(part) for part in w.result_parts(result)])
+    blocks = w.without_blanks([_input_block(part) for part in w.result_parts(result)])
     return w.present(
         type="tool_result",
         tool_use_id=result.tool_call_id,

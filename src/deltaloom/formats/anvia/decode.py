@@ -126,13 +126,17 @@ class AnviaDecoder(Decoder[Event]):
         content = self.content
         content.flush()
         stated: dict[str, list[TextPart | ReasoningPart]] = {"text": [], "reasoning": []}
-        streamed = {kind: [d for d in content.drafts if d.kind == kind] for kind in stated}
+        drafts = [draft for draft in content.drafts if "thinkTag" not in draft.extra]
+        streamed = {kind: [draft for draft in drafts if draft.kind == kind] for kind in stated}
         for fields in parts:
             kind = tag_of(fields)
             if kind == "tool-call":
                 self._state_call(fields)
             elif kind in stated:
-                stated[kind].append(part := from_dict(fields, TextPart | ReasoningPart))
+                part = from_dict(fields, TextPart | ReasoningPart)
+                if part in (TextPart(""), ReasoningPart("")):
+                    continue
+                stated[kind].append(part)
                 if len(stated[kind]) > len(streamed[kind]):
                     content.add(part)
             elif kind in ("image", "file"):

@@ -57,7 +57,7 @@ def _message(turn: Turn, names: Counter[str]) -> tuple[str, list[Json]]:
         blocks = [_input_block(part, names) for part in turn.parts]
     else:
         blocks = list(_assistant_blocks(turn, names))
-    return turn.role.value, [block for block in blocks if block.get("text", "x").strip()]
+    return turn.role.value, w.without_blanks(blocks)
 
 
 def _input_block(part: Any, names: Counter[str]) -> Json:

@@ -1,19 +1,21 @@
 """Reads deltaloom's own events, as the `events` relay protocol writes them."""
 
+from deltaloom.assembly.drafts import Draft
 from deltaloom.formats.base import Decoder, Json, Payload, tag_of
+from deltaloom.model.completion import Completion
 from deltaloom.model.events import Event, Final, MessageStart, PartEnd, PartStart, SourceCited
-from deltaloom.model.stored import from_dict, to_dict
+from deltaloom.model.messages import AssistantPart
+from deltaloom.model.stored import from_dict
+
+_DELTAS = {f"{kind}-delta": kind for kind in ("text", "reasoning", "tool-call")}
+_OTHERS = ("message-start", "part-start", "source-cited", "part-end", "final")
 
 
 class Stored(Payload):
-    type: str | None = None
+    type: str = ""
     index: int = 0
     delta: str | None = None
     choice: int = 0
-
-
-_DELTAS = ("text-delta", "reasoning-delta", "tool-call-delta")
-_OTHERS = ("message-start", "part-start", "source-cited", "part-end", "final")
 
 
 class EventsDecoder(Decoder[Stored]):
@@ -23,35 +25,60 @@ class EventsDecoder(Decoder[Stored]):
     def recognises(payload: Json) -> bool:
         # Cohere has a `message-start` too, but never with a format.
         kind = tag_of(payload)
-        return (
-            "format" in payload if kind == "message-start" else kind in ("part-start", "part-end")
-        )
+        return "format" in payload if kind == "message-start" else kind in (*_DELTAS, *_OTHERS[1:4])
 
     def read(self, stored: Stored) -> bool:
+        if stored.choice:
+            return True  # the other choices come whole, in `final`
         if stored.type in _DELTAS:
             if stored.delta:
-                self.builder.choice(stored.choice).drafts[stored.index].append(stored.delta)
+                self._open_part(stored.index, _DELTAS[stored.type]).append(stored.delta)
         elif stored.type in _OTHERS:
-            self._replay(from_dict(self.whole(Json), Event))
+            fields = self.whole(Json)
+            self.builder.ledger.measure(fields)
+            self._replay(from_dict(fields, Event))
         else:
             return False
         return True
 
     def _replay(self, event: Event) -> None:
-        builder = self.builder
+        builder, content = self.builder, self.content
         match event:
             case MessageStart():
                 builder.format = event.format
                 builder.identify(event.id, event.model)
             case PartStart():
-                builder.choice(event.choice).mirror(event)
+                _check(event.index == len(content.drafts), "a part starts out of turn")
+                content.mirror(event)
             case SourceCited():
-                builder.choice(event.choice).cite(event.source, event.index)
+                self._open_part(event.index, "text")
+                content.cite(event.source, event.index)
             case PartEnd():
-                content = builder.choice(event.choice)
-                builder.ledger.keep(to_dict(event.part))
-                content.drafts[event.index].stated = event.part
+                kind = event.part.type.removeprefix("invalid-")
+                builder.ledger.spend(len(self.raw))
+                self._open_part(event.index, kind).stated = event.part
                 content.end(event.index)
             case Final():
+                _check(self._agrees_with(event.completion), "it contradicts the parts before it")
                 builder.completion = event.completion
                 builder.has_ended = True
+
+    def _open_part(self, index: int, kind: str) -> Draft:
+        drafts = self.content.drafts
+        is_open = 0 <= index < len(drafts) and not drafts[index].ended
+        _check(is_open and drafts[index].kind == kind, f"no {kind} part is open at its index")
+        return drafts[index]
+
+    def _agrees_with(self, completion: Completion) -> bool:
+        ended = [_essence(draft.part()) if draft.ended else None for draft in self.content.drafts]
+        return bool(completion.finish_reason) and ended == list(map(_essence, completion.content))
+
+
+def _essence(part: AssistantPart) -> tuple[object, ...]:
+    """What may not change between a part's end and the end of the message."""
+    return part.type, *(getattr(part, key, None) for key in ("tool_call_id", "tool_name", "input"))
+
+
+def _check(holds: bool, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)

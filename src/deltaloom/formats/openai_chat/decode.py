@@ -86,11 +86,10 @@ class ChatDecoder(Decoder[Chunk]):
         return True
 
     def _read_whole(self, choice: Choice, reader: DeltaReader) -> bool:
-        """A whole message counts only where no delta has said it already."""
-        if choice.message and reader.content.is_empty:
-            reader.read(choice.message, is_whole=True)
-            if choice.delta is None and not choice.finish_reason:
-                reader.content.reason = FinishReason.STOP
+        if choice.message:
+            reader.read_message(
+                choice.message, is_last=bool(choice.finish_reason), is_alone=choice.delta is None
+            )
         elif choice.delta is None and isinstance(choice.text, str):
             reader.content.text(choice.text)
         return True

@@ -22,10 +22,11 @@ _CONTAINERS = {
 
 
 class DeltaReader:
-    __slots__ = ("_reasoning", "_router", "content")
+    __slots__ = ("_reads_messages", "_reasoning", "_router", "content")
 
     def __init__(self, content: Content) -> None:
         self.content = content
+        self._reads_messages = False
         self._router = FragmentRouter(content)
         self._reasoning: ReasoningDraft | None = None
 
@@ -64,6 +65,19 @@ class DeltaReader:
         ):
             told = self._read_rare(delta)
         return told
+
+    def read_message(self, message: Delta, is_last: bool, is_alone: bool) -> None:
+        """A `message` is a whole response, a delta under the wrong key, or a restatement."""
+        content = self.content
+        if self._reads_messages or (content.is_empty and (is_alone or is_last)):
+            self._reads_messages = True
+            self.read(message, is_whole=is_last)
+        elif is_last:
+            texts = [draft for draft in content.drafts if draft.kind == "text"]
+            if isinstance(message.content, str) and len(texts) < 2:
+                content.restate_text(message.content, None)
+            if not content.roster:
+                self.read(Delta(tool_calls=message.tool_calls), is_whole=True)
 
     def _reason(self, text: object, field: str) -> bool:
         if isinstance(text, dict):

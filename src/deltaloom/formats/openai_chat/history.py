@@ -58,7 +58,9 @@ def _assistant(entry: Json) -> AssistantMessage:
     builder.format = "openai-chat"
     DeltaReader(builder.content).read(convert(entry, Delta), is_whole=True)
     builder.complete()
-    return builder.snapshot().message
+    message = builder.snapshot().message
+    is_plain = message.parts == (TextPart(entry.get("content") or ""),)
+    return evolve(message, content=entry["content"]) if is_plain else message
 
 
 def _tool(entry: Json, earlier: Sequence[Message]) -> ToolMessage:

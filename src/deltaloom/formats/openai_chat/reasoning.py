@@ -47,6 +47,6 @@ def _turn_to(draft: ReasoningDraft, detail: Detail, text: str | None) -> bool:
         section = None
     if section is None and is_unlabelled:
         draft.relabel(label, kind)
-        return text != draft.text()
+        return not draft.holds(text)
     draft.turn_to(label, kind)
-    return not (detail.signature and text == draft.text())
+    return not (detail.signature and draft.holds(text))

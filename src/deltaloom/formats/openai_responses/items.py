@@ -8,6 +8,7 @@ from msgspec import convert
 from deltaloom import jsontext
 from deltaloom.assembly.content import Content
 from deltaloom.assembly.drafts import Draft, ProviderDraft, RefusalDraft, TextDraft
+from deltaloom.assembly.ledger import ENTRY_BYTES
 from deltaloom.assembly.reasoning import ReasoningDraft, SectionKind
 from deltaloom.formats.base import Json, argument_text, source_from, tag_of, text_in, without
 from deltaloom.formats.openai_responses.wire import Item, Piece
@@ -54,7 +55,10 @@ class MessageItem(OutputItem):
         self._logprobs_before = len(content.logprobs)
 
     def key(self, number: int) -> Hashable:
-        return self._keys.get(number) or self._keys.setdefault(number, object())
+        if number not in self._keys:
+            self.content.ledger.spend(ENTRY_BYTES)
+            self._keys[number] = object()
+        return self._keys[number]
 
     def text_writer(self, key: Hashable) -> Callable[[str], None]:
         def write(delta: str) -> None:
@@ -124,7 +128,7 @@ class ReasoningItem(OutputItem):
     def state_text(self, text: str | None, kind: SectionKind, number: int) -> None:
         draft, label = self.draft, (kind, number)
         # Some servers stream the text as one kind and restate it as the other.
-        if text and (label in draft.sections or text != draft.text()):
+        if text and (label in draft.sections or not draft.holds(text)):
             draft.turn_to(label, kind)
             draft.restate(text)
 

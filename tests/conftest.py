@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "LANGSMITH_TRACING": "false"}
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+pytest.register_assert_rewrite("tests.support", "tests.mutation")
+
+
+@pytest.fixture(params=["asyncio", "trio"])
+def anyio_backend(request):
+    return request.param
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = (
+            "failed",
+            f"no test may be skipped in CI: {report.longrepr}",
+        )
+    return report

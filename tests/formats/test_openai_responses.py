@@ -1,0 +1,197 @@
+import pytest
+
+import deltaloom as dl
+from benchmarks import workloads
+from tests.support import ANSWER, answered, calls_of, collect, run
+
+CALL = {"type": "function_call", "id": "fc", "call_id": "c", "name": "f", "arguments": '{"a":1}'}
+
+
+def item(fields, index=0):
+    return [
+        {"type": f"response.output_item.{stage}", "output_index": index, "item": fields}
+        for stage in ("added", "done")
+    ]
+
+
+def ended(status="completed", **fields):
+    return {"type": f"response.{status}", "response": {"status": status} | fields}
+
+
+def sent_back(history):
+    return dl.to_request(history, "openai-responses")["input"][1:]
+
+
+def test_items_go_back_as_they_came():
+    note = {"type": "url_citation", "url": "https://a.example", "title": "A"}
+    said = [
+        {"type": "output_text", "text": "So", "annotations": [note]},
+        {"type": "refusal", "refusal": "No"},
+    ]
+    summary = [{"type": "summary_text", "text": text} for text in "AB"]
+    items = [
+        {"type": "reasoning", "id": "rs", "summary": summary, "encrypted_content": "e"},
+        {
+            "type": "web_search_call",
+            "id": "ws",
+            "status": "completed",
+            "action": {"type": "search"},
+        },
+        {
+            "type": "image_generation_call",
+            "id": "ig",
+            "status": "completed",
+            "result": "AAAA",
+            "output_format": "webp",
+        },
+        {
+            "type": "message",
+            "id": "m",
+            "role": "assistant",
+            "status": "completed",
+            "phase": "commentary",
+            "content": said,
+        },
+        {
+            "type": "custom_tool_call",
+            "id": "ct",
+            "call_id": "d",
+            "name": "sql",
+            "input": "SELECT 1",
+        },
+        CALL | {"namespace": "n"},
+    ]
+    streamed = [event for index, fields in enumerate(items) for event in item(fields, index)]
+    completion = collect(*streamed, ended(output=items))
+    assert completion == collect(ended(output=items))
+    assert (completion.reasoning, completion.text, completion.refusal) == ("A\n\nB", "So", "No")
+    assert completion.content[2].media_type == "image/webp"
+    assert calls_of(completion) == [("sql", "SELECT 1"), ("f", {"a": 1})]
+    assert sent_back(answered(completion.message)) == [
+        *items,
+        {"type": "custom_tool_call_output", "call_id": "d", "output": "ok"},
+        {"type": "function_call_output", "call_id": "c", "output": "ok"},
+    ]
+
+
+@pytest.mark.parametrize("skipped", [1, 5, 17, 33])
+def test_a_stream_resumed_anywhere_ends_whole(skipped):
+    completion = collect(*list(workloads.openai_responses(ANSWER))[skipped:])
+    assert (completion.reasoning, completion.text, completion.tool_calls[0].input) == ANSWER.joined
+    assert len(completion.content) == 3
+
+
+def test_the_closing_response_may_leave_items_out_and_rename_them():
+    thought = {"type": "reasoning", "id": "rs", "summary": []}
+    completion = collect(
+        *item(thought), *item(CALL, 1), ended(output=[CALL | {"id": "x", "call_id": "y"}])
+    )
+    assert [call.tool_call_id for call in completion.tool_calls] == ["c"]
+
+
+def test_items_that_share_an_output_index_stay_apart():
+    other = CALL | {"id": "fd", "call_id": "d", "arguments": "{}"}
+    assert calls_of(collect(*item(CALL), *item(other), ended())) == [("f", {"a": 1}), ("f", {})]
+
+
+@pytest.mark.parametrize("change", [{"arguments": '{"a":2}'}, {"name": "g"}])
+def test_a_restatement_that_contradicts_a_closed_call_is_malformed(change):
+    _, partial, error = run([*item(CALL), ended(output=[CALL | change])])
+    assert (type(error), calls_of(partial)) == (dl.MalformedStreamError, [("f", {"a": 1})])
+
+
+def test_an_incomplete_call_does_not_run_even_if_its_json_is_whole():
+    cut = ended("incomplete", incomplete_details={"reason": "max_output_tokens"})
+    completion = collect(*item(CALL | {"status": "incomplete"}), cut)
+    assert (completion.finish_reason, len(completion.invalid_tool_calls)) == ("length", 1)
+
+
+def test_a_failed_response_closes_no_call():
+    _, partial, error = run([item(CALL)[0], ended("failed", output=[CALL], error={"code": "x"})])
+    assert (error.code, partial.tool_calls) == ("x", ())
+
+
+@pytest.mark.parametrize(
+    ("tools", "calls"), [([], 1), ([{"type": "custom"}], 1), ([{"type": "x_search"}], 0)]
+)
+def test_whose_a_custom_call_is(tools, calls):
+    custom = {"type": "custom_tool_call", "call_id": "d", "name": "n", "input": "x"}
+    created = {"type": "response.created", "response": {"tools": tools}}
+    assert len(collect(created, *item(custom), ended()).tool_calls) == calls
+
+
+SCREENSHOT = dl.ImagePart.from_bytes(b"\0\0\0", "image/png")
+BUILT_IN_CALLS = [
+    (
+        "shell_call",
+        {"action": {"commands": ["ls"]}},
+        "a",
+        {"output": [{"stdout": "a", "stderr": "", "outcome": {"type": "exit", "exit_code": 0}}]},
+    ),
+    (
+        "local_shell_call",
+        {"action": {"type": "exec", "command": ["ls"], "env": {}}},
+        "a",
+        {"id": "c", "output": "a"},
+    ),
+    (
+        "apply_patch_call",
+        {"operation": {"type": "delete_file", "path": "p"}},
+        "a",
+        {"status": "completed", "output": "a"},
+    ),
+    (
+        "computer_call",
+        {"action": {"type": "wait"}, "pending_safety_checks": []},
+        SCREENSHOT,
+        {"output": {"type": "computer_screenshot", "image_url": "data:image/png;base64,AAAA"}},
+    ),
+]
+
+
+@pytest.mark.parametrize(("kind", "input", "value", "output"), BUILT_IN_CALLS)
+def test_a_built_in_client_call_is_named_by_its_type(kind, input, value, output):
+    fields = {"type": kind, "id": "i", "call_id": "c", "status": "completed"} | input
+    completion = collect(*item(fields), ended())
+    assert calls_of(completion) == [(kind, input)]
+    history = [
+        dl.UserMessage("Go."),
+        completion.message,
+        dl.ToolMessage(completion.tool_calls[0].result(value)),
+    ]
+    assert sent_back(history) == [fields, {"type": f"{kind}_output", "call_id": "c"} | output]
+
+
+def test_a_hosted_shell_is_not_the_clients():
+    hosted = {"type": "shell_call", "call_id": "c", "environment": {"type": "container_reference"}}
+    assert collect(*item(hosted), ended()).content == (dl.ProviderPart(hosted),)
+
+
+@pytest.mark.parametrize("approve", [True, False])
+def test_an_mcp_approval_is_a_call(approve):
+    request = {
+        "type": "mcp_approval_request",
+        "id": "a",
+        "name": "n",
+        "arguments": "{}",
+        "server_label": "s",
+    }
+    completion = collect(*item(request), ended())
+    for answer in (
+        completion.tool_calls[0].approval("i", approve),
+        completion.tool_calls[0].result(approve),
+    ):
+        assert sent_back([dl.UserMessage("Go."), completion.message, dl.ToolMessage(answer)]) == [
+            request,
+            {"type": "mcp_approval_response", "approval_request_id": "a", "approve": approve},
+        ]
+
+
+def test_reasoning_is_never_the_last_item_sent_back():
+    thought = {"type": "reasoning", "id": "rs", "summary": []}
+    assert sent_back(answered(run(item(thought))[1].message)) == []
+    sealed = thought | {"encrypted_content": "e"}
+    assert sent_back(answered(run(item(sealed))[1].message)) == [
+        sealed,
+        {"role": "assistant", "content": ""},
+    ]

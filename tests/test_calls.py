@@ -1,0 +1,147 @@
+"""When a call is safe to run."""
+
+import pytest
+
+import deltaloom as dl
+from tests.support import block, calls_of, chat, collect, fragment, run
+
+STOP = chat("tool_calls")
+
+
+def tool_use(index, *pieces, id="t1", **stop):
+    deltas = ({"type": "input_json_delta", "partial_json": piece} for piece in pieces)
+    return block(index, {"type": "tool_use", "id": id, "name": "f", "input": {}}, *deltas, **stop)
+
+
+def stop_reason(reason):
+    return {"type": "message_delta", "delta": {"stop_reason": reason}}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        '{"a": 1',
+        "{'a': 1}",
+        '{"a": 1,}',
+        "[1]",
+        '"{}"',
+        '{"a": NaN}',
+        '{"a": 1e999}',
+        '{"a": "\n"}',
+    ],
+)
+def test_bad_arguments_are_kept_raw_and_never_repaired(arguments):
+    completion = collect(fragment(arguments, id="c", name="f"), STOP)
+    assert completion.content == (
+        dl.InvalidToolCallPart("c", "f", arguments, "the arguments are not a JSON object"),
+    )
+
+
+def test_numbers_and_escapes_are_exact():
+    completion = collect(
+        fragment('{"n": 123456789012345678901234567890, "s": "\\ud83c"}', id="c", name="f"), STOP
+    )
+    assert calls_of(completion) == [("f", {"n": 123456789012345678901234567890, "s": "\ud83c"})]
+
+
+def test_a_chat_call_is_open_until_the_stream_ends_cleanly():
+    _, partial, _ = run([fragment('{"a": 1}', id="c", name="f"), STOP, {"error": "gone"}])
+    assert [call.arguments for call in partial.invalid_tool_calls] == ['{"a": 1}']
+    assert partial.tool_calls == ()
+
+
+def test_closed_calls_stand_when_the_stream_fails():
+    partial = run([*tool_use(0, '{"a": 1}'), *tool_use(1, '{"a": 2}', id="t2")[:-1]])[1]
+    assert [part.type for part in partial.content] == ["tool-call", "invalid-tool-call"]
+
+
+@pytest.mark.parametrize(
+    ("following", "runnable"),
+    [
+        ([], 0),
+        ([stop_reason("max_tokens")], 0),
+        ([stop_reason("tool_use"), {"type": "error", "error": {}}], 1),
+        (block(1, {"type": "text", "text": "More"}), 1),
+    ],
+)
+def test_empty_arguments_wait_for_a_later_part_or_the_finish_reason(following, runnable):
+    assert len(run([*tool_use(0), *following])[1].tool_calls) == runnable
+
+
+@pytest.mark.parametrize(("later_arguments", "calls"), [("", []), ('{"a', [("f", {})])])
+def test_only_a_later_calls_arguments_show_that_an_empty_call_was_whole(later_arguments, calls):
+    later = fragment(later_arguments, 1, "d", "g")
+    assert calls_of(collect(fragment("", id="c", name="f"), later, chat("length"))) == calls
+
+
+def test_arguments_that_stray_to_another_index_leave_nothing_runnable():
+    assert collect(fragment("", id="c", name="f"), fragment('{"a": 1}', 1), STOP).tool_calls == ()
+
+
+def test_arguments_after_the_close_are_malformed():
+    events = tool_use(0, '{"a": 1}')
+    _, partial, error = run([*events, events[1]])
+    assert "changed after it was closed" in str(error)
+    assert calls_of(partial) == [("f", {"a": 1})]
+
+
+def test_a_header_sent_twice_is_one_call():
+    events = tool_use(0, '{"a": 1}')
+    assert calls_of(collect(events[0], *events, stop_reason("tool_use"))) == [("f", {"a": 1})]
+
+
+def test_calls_that_share_an_id_keep_their_order():
+    ids = ["c", "c", "d", "c"]
+    calls = [fragment(f'{{"n": {n}}}', n, id, "f") for n, id in enumerate(ids)]
+    assert [call.input["n"] for call in collect(*calls, STOP).tool_calls] == [0, 1, 2, 3]
+
+
+def test_interleaved_calls_are_told_apart_by_index_or_by_id():
+    for second in (1, 0):
+        pieces = [
+            ('{"a":', 0, "c", "f"),
+            ('{"b":', second, "d", "g"),
+            ("1}", 0, "c"),
+            ("2}", second, "d"),
+        ]
+        completion = collect(*(fragment(*piece) for piece in pieces), STOP)
+        assert calls_of(completion) == [("f", {"a": 1}), ("g", {"b": 2})]
+
+
+def test_a_bare_name_after_whole_arguments_begins_a_call_only_if_an_object_follows():
+    first, again = fragment('{"a": 1}', name="f"), fragment("", name="f")
+    assert len(collect(first, again, STOP).content) == 1
+    assert calls_of(collect(first, again, fragment('{"a": 2}'), STOP)) == [
+        ("f", {"a": 1}),
+        ("f", {"a": 2}),
+    ]
+
+
+def test_a_late_id_is_the_one_announced():
+    events, completion, _ = run([fragment('{"a"', name="f"), fragment(": 1}", id="late"), STOP])
+    assert events[1] == dl.PartStart(0, "tool-call", "late", "f")
+    assert completion.tool_calls[0].tool_call_id == "late"
+
+
+def test_made_ids_differ_between_messages():
+    ids = {
+        collect(fragment("{}", name="f") | {"id": id}, STOP).tool_calls[0].tool_call_id
+        for id in "ab"
+    }
+    assert len(ids) == 2
+
+
+def test_a_tool_that_changes_its_input_does_not_change_the_message():
+    with dl.assemble_sync([*tool_use(0, '{"a": [1]}'), stop_reason("tool_use")]) as stream:
+        for event in stream:
+            if type(event) is dl.PartEnd:
+                event.part.input["a"].clear()
+    assert stream.completion.tool_calls[0].input == {"a": [1]}
+
+
+def test_a_snapshot_holds_what_is_held_back():
+    assembler = dl.Assembler()
+    assembler.feed(chat(content="<thi"))
+    assert assembler.snapshot().text == "<thi"
+    assembler.feed(fragment('{"a'))
+    assert assembler.snapshot().invalid_tool_calls[0].arguments == '{"a'

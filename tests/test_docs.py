@@ -1,0 +1,41 @@
+"""The examples that need real clients or a model are run by the interop tests."""
+
+import re
+
+import httpx
+import pytest
+
+from benchmarks.harness import URL, transport
+from deltaloom import testing
+from deltaloom.formats.registry import FORMATS
+from tests.documents import ROOT, examples, run_examples, tool_loop
+
+
+@pytest.fixture(autouse=True)
+def unpaced_and_undone(monkeypatch):
+    demo, formats = testing.demo_stream(delay=0), dict(FORMATS)
+    monkeypatch.setattr(testing, "demo_stream", lambda: demo)
+    yield
+    FORMATS.clear()
+    FORMATS.update(formats)
+
+
+def test_the_readme(capsys):
+    http = httpx.AsyncClient(transport=transport(testing.demo_stream().chunks))
+    completion = run_examples(examples("README.md"), http=http, url=URL, body={})["completion"]
+    shown = capsys.readouterr().out
+    assert all(
+        piece in shown for piece in (completion.text, completion.reasoning, "run set_reminder")
+    )
+
+
+@pytest.mark.parametrize("page", ["architecture", "errors", "events", "history", "live", "relay"])
+def test_a_pages_examples_run_and_their_assertions_hold(page):
+    blocks = [block for block in examples(f"docs/{page}.md") if block != tool_loop()]
+    assert run_examples(blocks).keys() > {"__name__", "__builtins__"}
+
+
+def test_links_lead_to_files():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)

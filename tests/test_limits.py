@@ -1,0 +1,89 @@
+import random
+from itertools import chain, count, repeat
+
+import pytest
+
+import deltaloom as dl
+from benchmarks import workloads
+from tests import mutation
+from tests.support import block, chat, collect, fragment, run, sse
+
+SMALL = dl.Limits(event_bytes=5000, message_bytes=20_000, parts=50, json_depth=10)
+HELLO = sse(chat(content="Hello"))
+DEEP = "[" * 11 + "]" * 11
+
+
+@pytest.mark.parametrize(
+    ("limit", "endless"),
+    [
+        ("event_bytes", lambda: chain([b"data: "], repeat(b"x" * 100))),
+        ("event_bytes", lambda: repeat(b"data: x\n")),
+        ("event_bytes", lambda: chain([b"{\n"], repeat(b'"a": 1,\n'))),
+        ("event_bytes", lambda: repeat(sse(chat(content="x" * 5000)))),
+        ("message_bytes", lambda: repeat(sse(chat(content="x" * 99)))),
+        ("message_bytes", lambda: repeat(fragment("x" * 99))),
+        (
+            "message_bytes",
+            lambda: repeat({"choices": [{"logprobs": {"content": [{"token": "x"}]}}]}),
+        ),
+        ("message_bytes", lambda: (fragment("", n, "c", None if n else "f") for n in count())),
+        ("parts", lambda: (fragment("{}", n, f"c{n}", "f") for n in count())),
+        ("parts", lambda: ({"choices": [{"index": n, "delta": {}}]} for n in count())),
+        ("parts", lambda: repeat(chat(annotations=[{"url": "https://a.example"}]))),
+        ("json_depth", lambda: [fragment(f'{{"a": {DEEP}}}', id="c", name="f"), chat("stop")]),
+        (
+            "json_depth",
+            lambda: [
+                fragment('{"a":' + "[" * 2400 + "]" * 2400 + "}", id="c", name="f"),
+                chat("stop"),
+            ],
+        ),
+        (
+            "json_depth",
+            lambda: [
+                b'data: {"choices": [{"delta": {"content": [{"a": %b}]}}]}\n\n' % DEEP.encode()
+            ],
+        ),
+    ],
+)
+def test_input_past_a_limit_is_refused_and_what_came_is_kept(limit, endless):
+    _, partial, error = run(chain([HELLO], endless()), limits=SMALL)
+    assert type(error) is dl.LimitError
+    assert f"Limits.{limit}" in str(error)
+    assert partial.text.startswith("Hello")
+    assert partial.tool_calls == ()
+
+
+@pytest.mark.parametrize(
+    "start",
+    [b'[{"a": "', workloads.aws_frame("messageStart", {"p": "x" * 9000})[:12]],
+    ids=["array", "aws"],
+)
+def test_the_other_framings_are_bounded_too(start):
+    assert type(run(chain([start], repeat(b"x" * 100)), limits=SMALL)[2]) is dl.LimitError
+
+
+def test_nesting_that_would_overflow_the_stack_is_a_limit():
+    error = run(HELLO + b'data: {"choices": [], "a": ' + b"[" * 200_000 + b"\n\n")[2]
+    assert type(error) is dl.LimitError
+
+
+def test_a_large_image_passes_by_default():
+    data = "A" * 30_000_000
+    body = sse(chat("stop", images=[{"image_url": {"url": f"data:image/png;base64,{data}"}}]))
+    assert dl.collect_sync(workloads.resized([body], 1024)).content[0].image.data == data
+
+
+def test_an_index_is_only_a_label():
+    events = block(10**9, {"type": "text", "text": "Far"})
+    assert collect(*events, {"type": "message_stop"}).text == "Far"
+    calls = [fragment("{}", 10**9 + n, f"c{n}", "f") for n in range(3000)]
+    assert len(collect(*calls, chat("stop")).tool_calls) == 3000
+
+
+@pytest.mark.parametrize("mutate", [mutation.mutate_bytes, mutation.mutate_payloads])
+def test_only_a_stream_error_comes_of_damaged_input(mutate):
+    streams = mutation.seed_streams()
+    for seed in range(1200):
+        rng = random.Random(seed)
+        mutation.check_survives(mutate(streams[seed % len(streams)], rng), seed)
