@@ -84,7 +84,8 @@ def test_errors_of_every_shape_are_provider_errors_first_or_later(frame, code):
 
 
 def test_a_saved_error_response_has_its_status():
-    saved = b'HTTP/2 429\r\nRetry-After: 7\r\n\r\n{"error": {"type": "slow", "message": "a\\n\\u001b[2Jb"}}'
+    saved = b"HTTP/2 429\r\nRetry-After: 7\r\n\r\n"
+    saved += b'{"error": {"type": "slow", "message": "a\\n\\u001b[2Jb"}}'
     error = pickle.loads(pickle.dumps(run(split(saved, 0, 2))[2]))
     assert (error.status, error.code, error.retry_after) == (429, "slow", 7)
     assert str(error) == "the provider reported an error (HTTP 429, slow): a \\x1b[2Jb"

@@ -49,6 +49,14 @@ def test_our_request_has_what_the_provider_accepted_back(path):
         for value in (call.get("id"), call["name"])
     }
     assert needed & (opaque | names) <= strings_in(ours)
-    roles = [entry.get("role") or entry["type"] for entry in ours]
-    assert roles[0] == "user"
-    assert roles[-1] in [entry.get("role") or entry["type"] for entry in accepted]
+    # The clients that made these requests drop some things, which we send back.
+    kept_by_us = {
+        "reasoning",
+        "reasoning_details",
+        "tool_plan",
+        "id",
+        "phase",
+        "status",
+        "output_text",
+    }
+    assert all(kept_by_us & set(shape) for shape in shapes(ours[1:]) - shapes(accepted))

@@ -1,7 +1,7 @@
 import pytest
 
 import deltaloom as dl
-from tests.support import answered, calls_of, chat, collect, fragment, run
+from tests.support import answered, calls_of, chat, collect, fragment, run, sse
 
 STOP = chat("stop")
 
@@ -120,7 +120,7 @@ def test_images_and_audio():
 
 
 def test_logprobs_are_gathered_even_when_infinite():
-    line = b'data: {"choices":[{"delta":{"content":"a"},"logprobs":{"content":[{"logprob":-Infinity}]}}]}\n\n'
+    line = sse({"choices": [{"logprobs": {"content": [{"logprob": float("-inf")}]}}]})
     assert collect(line, line, STOP).logprobs == ({"logprob": float("-inf")},) * 2
 
 

@@ -29,15 +29,17 @@ def clients(url):
     }
 
 
-def async_clients(url):
+def async_clients(url, http):
     return {
         "openai_client": openai.AsyncOpenAI(api_key="dummy", base_url=url, max_retries=0),
         "anthropic_client": anthropic.AsyncAnthropic(api_key="dummy", base_url=url, max_retries=0),
         "genai_client": genai.Client(
-            api_key="dummy", vertexai=False, http_options={"base_url": url}
+            api_key="dummy",
+            vertexai=False,
+            http_options={"base_url": url, "httpx_async_client": http},
         ).aio,
         "ollama_client": ollama.AsyncClient(url),
-        "cohere_client": cohere.AsyncClientV2(api_key="dummy", base_url=url),
+        "cohere_client": cohere.AsyncClientV2(api_key="dummy", base_url=url, httpx_client=http),
     }
 
 

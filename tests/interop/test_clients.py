@@ -3,6 +3,7 @@
 import gzip
 import inspect
 import json
+import re
 import threading
 import urllib.request
 from base64 import b64encode
@@ -10,6 +11,7 @@ from contextlib import asynccontextmanager
 
 import aiohttp
 import httpx
+import httpx2
 import pytest
 import requests
 
@@ -22,6 +24,7 @@ from tests.support import ANSWER, DONE, chat, run, sse
 from tests.whole_responses import WHOLE
 
 pytestmark = pytest.mark.anyio
+HTTPX = {"httpx": httpx, "httpx2": httpx2}
 BODIES = {format: workloads.chunks(format, ANSWER) for format in STREAMS}
 RESULTS = {format: run(chunks)[1] for format, chunks in BODIES.items()}
 CHUNKS, COMPLETION = BODIES["anthropic"], RESULTS["anthropic"]
@@ -32,17 +35,26 @@ def sdk(server):
     return clients(server.url)
 
 
+@pytest.fixture
+async def async_sdk(server):
+    async with httpx.AsyncClient() as http:
+        made = async_clients(server.url, http)
+        yield made
+        for name in ("openai_client", "anthropic_client", "ollama_client"):
+            await made[name].close()
+
+
 @asynccontextmanager
 async def response_of(client, url):
     match client:
         case "httpx" | "httpx2":
             async with (
-                globals()[client].AsyncClient() as http,
+                HTTPX[client].AsyncClient() as http,
                 http.stream("POST", url) as response,
             ):
                 yield response
         case "httpx, sync" | "httpx2, sync":
-            with globals()[client.removesuffix(", sync")].stream("POST", url) as response:
+            with HTTPX[client.removesuffix(", sync")].stream("POST", url) as response:
                 yield response
         case "aiohttp":
             async with aiohttp.ClientSession() as http, http.post(url) as response:
@@ -115,11 +127,11 @@ async def test_an_async_connection_is_used_again(server):
 
 
 @pytest.mark.parametrize("format", STREAMS)
-async def test_an_sdks_stream_and_its_chunk_objects(server, sdk, format):
+async def test_an_sdks_stream_and_its_chunk_objects(server, sdk, async_sdk, format):
     server.play(BODIES[format])
     assert dl.collect_sync(STREAMS[format](sdk)) == RESULTS[format]
     assert dl.collect_sync(list(STREAMS[format](sdk))) == RESULTS[format]
-    holder = sdk if format == "bedrock" else async_clients(server.url)
+    holder = sdk if format == "bedrock" else async_sdk
     stream = STREAMS[format](holder)
     assert (
         await dl.collect(await stream if inspect.isawaitable(stream) else stream) == RESULTS[format]
@@ -205,6 +217,12 @@ def test_the_manuals_page_on_clients(server, sdk):
 @each(COMPLETE)
 def test_sdk_objects_give_the_same_completion_as_raw_bytes(server, sdk, path):
     format, data = path.parent.name, path.read_bytes()
+    if format == "gemini":  # the SDK decodes signatures, and these stand-ins are not base64
+        data = data.replace(b"signature_REDACTED_", b"signature/REDACTED/")
+    elif format == "ollama":  # its SDK drops the ids of calls
+        data = re.sub(rb'"id": ?"call_\w+",|, ?"id": ?"call_\w+"', b"", data)
+    elif format == "anthropic":  # its SDK fails on the marker that a gateway adds
+        data = data.replace(b"data: [DONE]", b"")
     raw = run(data)[1]
     if path.suffix == ".jsonl":
         server.play(

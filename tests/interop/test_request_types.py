@@ -7,6 +7,7 @@ import cohere
 import ollama
 import pytest
 from anthropic.types.beta import BetaMessageParam
+from attrs import evolve
 from botocore.validate import validate_parameters
 from google.genai import interactions
 from google.genai import types as genai
@@ -88,6 +89,11 @@ def test_built_in_calls_and_their_results_are_valid(kind, input, value, _):
 @each(COMPLETE)
 def test_a_recording_goes_back_valid(path):
     message = run(path.read_bytes())[1].message
+    # What a server wrote itself goes back as it came, and may be more than the SDK's types know.
+    message = evolve(message, content=[part for part in message.parts if part.type != "provider"])
+    is_extended = path.parent.name.startswith("openai") and not path.name.startswith("openai")
+    if is_extended and not any(part.type == "image" for part in message.parts):
+        message = evolve(message, format=None)
     calls = [part for part in message.parts if part.type == "tool-call"]
     results = [dl.ToolMessage(call.error("Failed.") for call in calls)] if calls else []
     assert validated([GO, message, *results], path.parent.name)

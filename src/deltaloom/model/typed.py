@@ -15,7 +15,8 @@ from deltaloom.model.strict import INVALID, expect, explain, strict_converter
 T = TypeVar("T")
 
 _converter = strict_converter()
-configure_union_passthrough(str | bool | int | float | None, _converter)
+# Without bool, which cattrs would then let through wherever an int may stand.
+configure_union_passthrough(str | int | float | None, _converter)
 _converter.register_structure_hook(date, lambda text, cls: cls.fromisoformat(expect(text, str)))
 _converter.register_structure_hook(datetime, _converter.get_structure_hook(date))
 _converter.register_structure_hook(UUID, lambda text, _: UUID(expect(text, str)))
