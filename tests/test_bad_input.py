@@ -123,3 +123,17 @@ def test_the_assembler_gives_the_events_before_an_error_and_then_raises():
             step()
         assert raised.value is assembler.error
     assert assembler.error.partial.text == "Hello"
+
+
+def test_an_empty_value_of_the_wrong_type_says_nothing():
+    odd = chat(content="Hi", tool_calls="", audio=[], annotations=[None], function_call="")
+    ending = {
+        "choices": [{"index": "0", "delta": [], "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": "7"},
+    }
+    completion = run(sse(odd, ending))[1]
+    assert (completion.text, completion.finish_reason, completion.usage.input_tokens) == (
+        "Hi",
+        "stop",
+        7,
+    )

@@ -127,3 +127,11 @@ async def test_a_fake_stream_gives_back_any_message():
         assert run(fake_stream(message))[1].message == message
     text = "Two  words\n"
     assert (await dl.collect(fake_stream(text, delay=0.001, protocol="openai-chat"))).text == text
+
+
+async def test_a_body_that_is_never_read_still_closes_its_source():
+    relay(source := Source(), "ai-sdk")
+    with anyio.fail_after(10):
+        while not source.closes:
+            await anyio.sleep(0.01)
+    assert (source.reads, source.closes) == (0, 1)

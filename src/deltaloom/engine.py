@@ -10,6 +10,7 @@ import msgspec
 from deltaloom import jsontext
 from deltaloom.assembly.builder import MessageBuilder
 from deltaloom.formats.base import Decoder, Json
+from deltaloom.formats.lenient import convert_leniently
 from deltaloom.formats.recognition import Recogniser
 from deltaloom.framing.base import DONE, Framer
 from deltaloom.framing.failures import ErrorBodyFramer, provider_error, reports_failure
@@ -161,7 +162,7 @@ class Engine:
         if decoder is None:
             return self._pass_over(fields)
         try:
-            return msgspec.convert(fields, decoder.schema)
+            return convert_leniently(fields, decoder.schema)
         except _WRONG_SHAPE as error:
             if decoder.recognises(fields) and not fields.get("error"):
                 raise self._misshapen(error) from error

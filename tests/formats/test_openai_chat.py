@@ -169,3 +169,7 @@ def test_usage_has_cache_and_reasoning_counts_or_is_none():
     usage["completion_tokens_details"] = {"reasoning_tokens": 2}
     assert collect(STOP | {"usage": usage}).usage == dl.Usage(9, 5, 14, 4, None, 2)
     assert collect(STOP).usage is None
+
+
+def test_choice_0_is_the_answer_even_beside_a_negative_index():
+    assert run([choice(-1, "B"), choice(0, "A")])[1].text == "A"

@@ -130,16 +130,19 @@ class MessageBuilder:
     def snapshot(self) -> Completion:
         if self.error:
             return self.error.partial
-        return self.completion or self._result([self._choices[n] for n in sorted(self._choices)])
+        return self.completion or self._result([self.content, *self._other_choices()])
 
     def _result(self, choices: list[Content]) -> Completion:
         self.count(self._running)
         usage, others = self.usage_keys.usage(self._counts), map(self._completion_of, choices[1:])
         return self._completion_of(choices[0], usage, tuple(others), dict(self._extra) or None)
 
+    def _other_choices(self) -> list[Content]:
+        return [self._choices[number] for number in sorted(self._choices) if number]
+
     def _used_choices(self) -> list[Content]:
         """Choice 0 is unused when a server numbers its choices from elsewhere."""
-        others = [self._choices[number] for number in sorted(self._choices) if number]
+        others = self._other_choices()
         is_unused = self.content.is_empty and not self.content.reason
         return others if others and is_unused else [self.content, *others]
 

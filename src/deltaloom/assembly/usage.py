@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+import msgspec
 from attrs import frozen
 
 from deltaloom.model.completion import Usage
@@ -24,14 +25,15 @@ class UsageKeys:
             if key not in meanings:
                 continue
             name = meanings[key]
-            if type(value) is int or (type(value) is float and value.is_integer()):
-                if value or name not in counts:
-                    counts[name] = int(value)
-            elif name == "nested" and type(value) is dict:
-                self.merge(counts, value)
+            if name == "nested":
+                self.merge(counts, value if type(value) is dict else {})
+                continue
+            count = value if type(value) is int else _as_count(value)
+            if count or (count == 0 and name not in counts):
+                counts[name] = count
 
     def usage(self, counts: dict[str, int]) -> Usage | None:
-        if not counts.keys() - {"nested"}:
+        if not counts:
             return None
         given, made, total = map(counts.get, ("input", "output", "total"))
         read, written, reasoning = map(counts.get, ("cache_read", "cache_write", "reasoning"))
@@ -45,6 +47,14 @@ class UsageKeys:
         if given is not None and made is not None:
             total = given + made
         return Usage(given, made, total, read, written, reasoning)
+
+
+def _as_count(value: object) -> int | None:
+    """SDKs give some counts as floats, and gateways as text."""
+    try:
+        return None if value is None else msgspec.convert(value, int, strict=False)
+    except (msgspec.ValidationError, ValueError):
+        return None
 
 
 def _sum(*counts: int | None) -> int | None:

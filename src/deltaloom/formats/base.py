@@ -27,6 +27,18 @@ class Payload(Wire):
     error: Any = None
 
 
+class Function(Wire):
+    name: str | None = None
+    arguments: Any = None
+
+
+class FunctionCall(Wire):
+    """The shape of a call that several formats took from OpenAI's."""
+
+    id: str | None = None
+    function: Function | None = None
+
+
 P = TypeVar("P", bound=Payload)
 T = TypeVar("T")
 

@@ -1,15 +1,12 @@
 """A response body for any web framework: encoded events, and keep-alives during silence."""
 
-import asyncio
-import contextvars
 import logging
-import sys
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
-from typing import Any
+from collections.abc import AsyncGenerator, Awaitable, Callable
 
 import anyio
 
 from deltaloom.model.errors import IncompleteStreamError
+from deltaloom.relay.detached import detach, detach_when_dropped
 from deltaloom.relay.outbox import Outbox, encode_stream
 from deltaloom.relay.protocols import encoder_for
 from deltaloom.relay.protocols.base import KEEP_ALIVE, Encoder
@@ -17,7 +14,6 @@ from deltaloom.streams.asynchronous import as_stream
 
 KEEP_ALIVE_SECONDS = 15.0
 logger = logging.getLogger("deltaloom.relay")
-_tasks: set[asyncio.Task[None]] = set()  # asyncio keeps only weak references to them
 
 
 class Body:
@@ -37,7 +33,7 @@ class Body:
         # A keep-alive must go out while a read is pending, which takes a second task. A task
         # group cannot span a `yield`, so the task is detached, and ends when this generator does.
         outbox, scope = Outbox(), anyio.CancelScope()
-        _detach(lambda: self._pump(outbox, scope))
+        detach(lambda: self._pump(outbox, scope))
         try:
             while not outbox.is_drained:
                 data = await outbox.take()
@@ -60,17 +56,6 @@ class Body:
             outbox.close()
 
 
-def _detach(run: Callable[[], Coroutine[Any, Any, None]]) -> None:
-    try:
-        loop = asyncio.get_running_loop()
-    except RuntimeError:
-        sys.modules["trio"].lowlevel.spawn_system_task(run, context=contextvars.copy_context())
-    else:
-        task = loop.create_task(run())
-        _tasks.add(task)
-        task.add_done_callback(_tasks.discard)
-
-
 def relay(
     source: object,
     protocol: str,
@@ -85,7 +70,10 @@ def relay(
     stream = as_stream(source)
 
     async def produce(outbox: Outbox) -> None:
+        call_off()
         async with stream:
             await encode_stream(stream, encoder, outbox)
 
-    return Body(produce, encoder, keep_alive)
+    body = Body(produce, encoder, keep_alive)
+    call_off = detach_when_dropped(body, stream.aclose)  # a client may leave before the first read
+    return body

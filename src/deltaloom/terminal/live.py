@@ -50,8 +50,9 @@ class LiveDisplay(Display):
             if self._undrawn > _CHARACTERS_A_FRAME or (wait <= 0 and self._timer is None):
                 self._draw()
             elif self._timer is None:
-                self._timer = threading.Timer(wait, self._draw_late)
-                self._timer.start()
+                timer = threading.Timer(wait, self._draw_late)
+                timer.start()
+                self._timer = timer
 
     def finish(self, footer: list[str]) -> None:
         with self._lock:

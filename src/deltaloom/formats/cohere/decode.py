@@ -7,8 +7,8 @@ from msgspec import convert
 from deltaloom.assembly.drafts import ProviderDraft
 from deltaloom.assembly.reasoning import ReasoningDraft
 from deltaloom.assembly.usage import UsageKeys
-from deltaloom.formats.base import Decoder, Json, argument_text, source_from, tag_of
-from deltaloom.formats.cohere.wire import Delta, Event, Message, Piece, ToolCall
+from deltaloom.formats.base import Decoder, FunctionCall, Json, argument_text, source_from, tag_of
+from deltaloom.formats.cohere.wire import Delta, Event, Message, Piece
 from deltaloom.framing.failures import provider_error
 
 _EVENTS = {"message-start", "message-end", "tool-plan-delta"} | {
@@ -71,7 +71,7 @@ class CohereDecoder(Decoder[Event]):
     def _read_rest(self, message: Message, index: int, is_start: bool) -> None:
         if message.tool_plan:
             self._read_plan(message.tool_plan)
-        if isinstance(message.tool_calls, ToolCall):
+        if isinstance(message.tool_calls, FunctionCall):
             self._read_call(message.tool_calls, ("call", index), is_start)
         if isinstance(message.citations, dict):
             self._cite(message.citations)
@@ -81,7 +81,7 @@ class CohereDecoder(Decoder[Event]):
         plan.extra["field"] = "tool_plan"
         plan.append(text)
 
-    def _read_call(self, call: ToolCall, key: Hashable, is_start: bool) -> None:
+    def _read_call(self, call: FunctionCall, key: Hashable, is_start: bool) -> None:
         function = call.function
         if is_start:
             self.content.call(key, call.id, function.name if function else None)

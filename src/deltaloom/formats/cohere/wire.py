@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from deltaloom.formats.base import Json, Payload, Wire
+from deltaloom.formats.base import FunctionCall, Json, Payload, Wire
 
 
 class Piece(Wire):
@@ -11,22 +11,12 @@ class Piece(Wire):
     thinking: str | None = None
 
 
-class Function(Wire):
-    name: str | None = None
-    arguments: Any = None
-
-
-class ToolCall(Wire):
-    id: str | None = None
-    function: Function | None = None
-
-
 class Message(Wire):
     """An event holds one of each; `message-start` and a whole response hold lists."""
 
     content: Piece | list[Json] | None = None
     tool_plan: str | None = None
-    tool_calls: ToolCall | list[ToolCall] | None = None
+    tool_calls: FunctionCall | list[FunctionCall] | None = None
     citations: Json | list[Json] | None = None
 
 

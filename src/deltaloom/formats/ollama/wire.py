@@ -2,23 +2,13 @@
 
 from typing import Any
 
-from deltaloom.formats.base import Payload, Wire
-
-
-class Function(Wire):
-    name: str | None = None
-    arguments: Any = None
-
-
-class ToolCall(Wire):
-    id: str | None = None
-    function: Function | None = None
+from deltaloom.formats.base import FunctionCall, Payload, Wire
 
 
 class Message(Wire):
     content: str | None = None
     thinking: str | None = None
-    tool_calls: list[ToolCall] | None = None
+    tool_calls: list[FunctionCall] | None = None
     images: list[str] | None = None
 
 
