@@ -24,6 +24,10 @@ BODY = b"".join(CHUNKS)
 EVENTS, COMPLETION, _ = run(CHUNKS)
 
 
+def chunked(source):
+    return httpx.Response(200, headers={"transfer-encoding": "chunked"}, stream=source)
+
+
 class Source(httpx.AsyncByteStream):
     """Gives its items: an exception is raised, and a number is slept for."""
 
@@ -125,7 +129,7 @@ async def test_an_error_status_outranks_a_broken_body():
 
 async def test_a_response_left_open_after_its_end_marker_does_not_hold_us():
     with anyio.fail_after(10):
-        assert await dl.collect(httpx.Response(200, stream=Source([*CHUNKS, 99.0]))) == COMPLETION
+        assert await dl.collect(chunked(Source([*CHUNKS, 99.0]))) == COMPLETION
 
 
 async def test_one_cursor_serves_every_way_of_reading():
@@ -199,7 +203,7 @@ def test_ctrl_c_passes_through():
 
 
 @pytest.mark.parametrize("idle_timeout", [None, 60])
-@pytest.mark.parametrize("wrap", [lambda s: s, lambda s: httpx.Response(200, stream=s)])
+@pytest.mark.parametrize("wrap", [lambda s: s, chunked])
 async def test_cancelling_at_any_await_closes_the_source_and_leaves_no_task(wrap, idle_timeout):
     async def read(stream, seen):
         async for event in stream:

@@ -1,43 +1,51 @@
 """The formats that are known, in the order in which they are tried."""
 
-from deltaloom.formats.adaline import history as adaline_history
-from deltaloom.formats.adaline import request as adaline
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
 from deltaloom.formats.adaline.decode import AdalineDecoder
-from deltaloom.formats.anthropic import request as anthropic
 from deltaloom.formats.anthropic.decode import AnthropicDecoder
-from deltaloom.formats.anvia import request as anvia
 from deltaloom.formats.anvia.decode import AnviaDecoder
-from deltaloom.formats.base import Format
-from deltaloom.formats.bedrock import request as bedrock
+from deltaloom.formats.base import Decoder, Format
 from deltaloom.formats.bedrock.decode import BedrockDecoder
-from deltaloom.formats.cohere import request as cohere
 from deltaloom.formats.cohere.decode import CohereDecoder
 from deltaloom.formats.events.decode import EventsDecoder
-from deltaloom.formats.gemini import request as gemini
 from deltaloom.formats.gemini.decode import GeminiDecoder
-from deltaloom.formats.gemini_interactions import request as interactions
 from deltaloom.formats.gemini_interactions.decode import InteractionsDecoder
-from deltaloom.formats.ollama import request as ollama
 from deltaloom.formats.ollama.decode import OllamaDecoder
-from deltaloom.formats.openai_chat import history as chat_history
-from deltaloom.formats.openai_chat import request as chat
 from deltaloom.formats.openai_chat.decode import ChatDecoder
-from deltaloom.formats.openai_responses import request as responses
 from deltaloom.formats.openai_responses.decode import ResponsesDecoder
 from deltaloom.model.errors import UnknownFormatError
 
+
+def _built_in(
+    name: str, decoder: type[Decoder[Any]], reader: str | None = None, is_storage: bool = False
+) -> Format:
+    """Its `request.write`, and the `read` in the module named, are imported on first use."""
+    package = decoder.__module__.rpartition(".")[0]
+
+    def later(module: str, function: str) -> Callable[..., Any]:
+        return lambda *arguments: getattr(import_module(f"{package}.{module}"), function)(
+            *arguments
+        )
+
+    read = later(reader, "read") if reader else None
+    return Format(name, decoder, later("request", "write"), read, is_storage)
+
+
 _BUILT_IN = (
-    Format("openai-chat", ChatDecoder, chat.write, chat_history.read),
-    Format("openai-responses", ResponsesDecoder, responses.write),
-    Format("anthropic", AnthropicDecoder, anthropic.write),
-    Format("gemini", GeminiDecoder, gemini.write),
-    Format("gemini-interactions", InteractionsDecoder, interactions.write),
-    Format("bedrock", BedrockDecoder, bedrock.write),
-    Format("ollama", OllamaDecoder, ollama.write),
+    _built_in("openai-chat", ChatDecoder, reader="history"),
+    _built_in("openai-responses", ResponsesDecoder),
+    _built_in("anthropic", AnthropicDecoder),
+    _built_in("gemini", GeminiDecoder),
+    _built_in("gemini-interactions", InteractionsDecoder),
+    _built_in("bedrock", BedrockDecoder),
+    _built_in("ollama", OllamaDecoder),
     Format("events", EventsDecoder),
-    Format("cohere", CohereDecoder, cohere.write),
-    Format("anvia", AnviaDecoder, anvia.write, anvia.read, is_storage=True),
-    Format("adaline", AdalineDecoder, adaline.write, adaline_history.read),
+    _built_in("cohere", CohereDecoder),
+    _built_in("anvia", AnviaDecoder, reader="request", is_storage=True),
+    _built_in("adaline", AdalineDecoder, reader="history"),
 )
 FORMATS = {format.name: format for format in _BUILT_IN}
 

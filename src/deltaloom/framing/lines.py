@@ -35,7 +35,7 @@ class LineFramer(Framer):
         self._is_sse: bool | None = None  # None until a payload has shown which it is
         self._stray = b""  # the first line that meant nothing to us
         # What stood around the last payload, and its length.
-        self._head, self._tail, self._wrapping = b"", b"", _MID_EVENT
+        self._head, self._tail, self._wrapping = b"", b"", _UNKNOWN
 
     def feed(self, chunk: bytes) -> None:
         # The hot path: one whole event, wrapped just as the one before was.
@@ -64,17 +64,16 @@ class LineFramer(Framer):
         for line in self._whole_lines(chunk):
             self._read_line(line)
         is_busy = self._buffer or self._document or self._name or self._after_cr
-        is_between = not is_busy and self._data is None and self._is_sse is not None
-        self._wrapping = _UNKNOWN if is_between else _MID_EVENT
+        self._wrapping = _MID_EVENT if is_busy or self._data is not None else _UNKNOWN
 
     def _learn_wrapping(self, chunk: bytes, tail: bytes) -> bool:
         """True if the chunk is wrapped in a new way that the hot path can take."""
         head = b""
-        if self._is_sse:
+        if self._is_sse is not False:
             found = _HEAD.match(chunk)
             if not found or found[1] in _SPECIAL_NAMES:
                 return False
-            head = found[0]
+            head, self._is_sse = found[0], True
         is_new = self._wrapping == _UNKNOWN or head != self._head or tail != self._tail
         self._head, self._tail, self._wrapping = head, tail, len(head) + len(tail)
         return is_new

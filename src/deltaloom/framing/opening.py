@@ -37,7 +37,7 @@ class OpeningFramer(Framer):
         if self._buffer.startswith(_HTTP):
             self._buffer += chunk
         else:
-            self._buffer = (self._buffer + chunk).removeprefix(BOM_UTF8).lstrip()
+            self._buffer = (self._buffer + chunk).lstrip().removeprefix(BOM_UTF8).lstrip()
         while self._buffer.startswith(_HTTP):
             if not self._read_head():
                 return

@@ -5,8 +5,6 @@ from contextlib import suppress
 from typing import Any, Self, Unpack
 
 import anyio
-import anyio.lowlevel
-import anyio.to_thread
 
 from deltaloom.engine import Engine, Options
 from deltaloom.model.completion import Completion
@@ -110,7 +108,9 @@ class Stream(Driver):
     async def _let_response_end(self) -> None:
         """A client reuses a connection only if the body was read past our end marker."""
         source = self._source
-        if source.is_http and not source.blocks and not self.error:
+        # Without either header, the body ends as its connection closes, or this is HTTP/2.
+        is_reusable = "transfer-encoding" in source.headers or "content-length" in source.headers
+        if is_reusable and not source.blocks and not self.error:
             with anyio.move_on_after(_GRACE_SECONDS), suppress(Exception):
                 for _ in range(3):  # room for a `[DONE]` and a blank line
                     await anext(self._chunks)

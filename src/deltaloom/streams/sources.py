@@ -29,7 +29,6 @@ class OpenSource:
     chunks: Iterator[Any] | AsyncIterator[Any]
     owned: list[Any] = Factory(list)  # what must be closed, innermost first
     blocks: bool = False  # reading it would hold up an event loop
-    is_http: bool = False
     status: int = 200
     headers: Mapping[str, str] = Factory(dict)
 
@@ -55,7 +54,7 @@ def open_source(source: Any, *, prefer_async: bool) -> OpenSource:
     if chunks := _body_of(source, prefer_async):
         status = getattr(source, "status_code", None) or source.status
         blocks = not hasattr(chunks, "__anext__")
-        return OpenSource(chunks, [chunks, source], blocks, True, status, source.headers)
+        return OpenSource(chunks, [chunks, source], blocks, status, source.headers)
     chunks = _chunks_of(source, prefer_async)
     blocks = hasattr(source, "fileno") or type(source).__module__.startswith("botocore")
     blocks = blocks and not isinstance(source, io.BytesIO | io.StringIO)

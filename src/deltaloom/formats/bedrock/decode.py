@@ -40,9 +40,11 @@ class BedrockDecoder(Decoder[Event]):
     def read(self, event: Event) -> bool:
         if block := event.content_block_delta:
             delta, key = block.delta, block.content_block_index
-            if delta is not None and delta.text:
+            if delta is None:
+                return False
+            if delta.text:
                 self.content.text(delta.text, key)
-            elif delta is not None:
+            else:
                 self._read_delta(delta, key)
         elif block := event.content_block_start:
             self._start_block(block.start or {}, block.content_block_index)
