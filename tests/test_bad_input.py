@@ -137,3 +137,7 @@ def test_an_empty_value_of_the_wrong_type_says_nothing():
         "stop",
         7,
     )
+
+
+def test_an_error_event_without_data_is_still_an_error():
+    assert type(run(HELLO + b"event: error\n\n" + DONE)[2]) is dl.ProviderError

@@ -69,7 +69,8 @@ class ReasoningDraft(Draft):
         self.sections[label].kind = kind
 
     def sign(self, signature: str, *, piece: bool = False) -> None:
-        earlier = (self.current.signature or "") if piece else ""
+        known = self.current.signature or ""
+        earlier = known if piece and signature != known else ""
         # Charged whole each time, so that the limit also bounds the copying.
         self.current.signature = self._ledger.keep(earlier + signature)
 

@@ -34,7 +34,8 @@ class LineFramer(Framer):
         self._scanner = BraceScanner()
         self._is_sse: bool | None = None  # None until a payload has shown which it is
         self._stray = b""  # the first line that meant nothing to us
-        # What stood around the last payload, and its length.
+        # What stood around the last payload, and its length, which is negative while the hot
+        # path is shut.
         self._head, self._tail, self._wrapping = b"", b"", _UNKNOWN
 
     def feed(self, chunk: bytes) -> None:
@@ -170,11 +171,9 @@ class LineFramer(Framer):
     def _dispatch(self) -> None:
         data, name = self._data, self._name
         self._data, self._name = None, b""
-        if data is None:
-            return
         if name == b"error":
-            raise provider_error(bytes(data))
-        if name not in _KEEP_ALIVES and data and not data.isspace():
+            raise provider_error(bytes(data or b""))
+        if data and name not in _KEEP_ALIVES and not data.isspace():
             self._deliver(bytes(data))
 
     def _read_document(self, line: bytes, is_last: bool) -> None:
