@@ -141,3 +141,9 @@ def test_an_empty_value_of_the_wrong_type_says_nothing():
 
 def test_an_error_event_without_data_is_still_an_error():
     assert type(run(HELLO + b"event: error\n\n" + DONE)[2]) is dl.ProviderError
+
+
+@pytest.mark.parametrize("failure", [{"error": "gone"}, {"x_groq": {"error": "gone"}}])
+def test_what_shares_a_chunk_with_an_error_is_kept(failure):
+    _, partial, error = run([chat(content="Hi") | {"usage": {"prompt_tokens": 3}} | failure])
+    assert (type(error), partial.text, partial.usage.input_tokens) == (dl.ProviderError, "Hi", 3)

@@ -57,6 +57,8 @@ class ChatDecoder(Decoder[Chunk]):
                 told = self._read_whole(choice, reader)
             if choice.finish_reason or choice.logprobs or choice.usage or choice.error:
                 told = self._read_outcome(choice, reader.content)
+        if type(chunk.x_groq) is dict and chunk.x_groq.get("error"):
+            raise provider_error(chunk.x_groq)  # last, as the rest of the chunk has arrived
         return told
 
     def _add_reader(self, index: int | None) -> DeltaReader:
@@ -68,8 +70,6 @@ class ChatDecoder(Decoder[Chunk]):
     def _read_envelope(self, chunk: Chunk) -> bool:
         if isinstance(chunk.x_groq, dict):
             self.builder.count(chunk.x_groq.get("usage"))
-            if chunk.x_groq.get("error"):
-                raise provider_error(chunk.x_groq)
         self.builder.count(chunk.usage)
         # Perplexity lists all its sources in every chunk.
         cited = chunk.citations or chunk.search_results
