@@ -30,8 +30,7 @@ class Assembler(MessageView):
     def close(self) -> list[Event]:
         """The input has ended. Gives the last events, or raises if the message is not whole."""
         engine = self._engine
-        if not engine.is_over:
-            engine.end()
+        engine.end()
         events = [*engine.events]
         engine.events.clear()
         if self.error:

@@ -43,17 +43,6 @@ class _Ended(Exception):  # noqa: N818
     """Leaves the framer at the format's end marker: what follows is no part of the message."""
 
 
-class _Deaf(Framer):
-    """Takes a chunk that was on its way when the stream was closed."""
-
-    def feed(self, chunk: bytes) -> None:
-        pass
-
-    def close(self) -> bool:
-        return True
-
-
-_DEAF = _Deaf(lambda payload: None, _DEFAULT_LIMITS)
 _FAULTS = (_Ended, StreamError, RecursionError)
 
 
@@ -86,12 +75,13 @@ class Engine:
         self._keep_alives = 0
 
     def push(self, chunk: object) -> None:
+        if self.is_over:  # the chunk was on its way when the stream was closed
+            return
         try:
             if type(chunk) is bytes:
                 self._framer.feed(chunk)
             elif not isinstance(chunk, FRAGMENTS):
-                if not self.is_over:
-                    self._deliver(payload_of(chunk))
+                self._deliver(payload_of(chunk))
             elif isinstance(chunk, str):
                 self._framer.feed(chunk.encode("utf-8", "surrogatepass"))
             else:
@@ -101,6 +91,8 @@ class Engine:
 
     def end(self) -> None:
         """The input has ended without an exception."""
+        if self.is_over:
+            return
         try:
             self._check_ending(is_clean=self._framer.close())
         except _FAULTS as fault:
@@ -119,7 +111,8 @@ class Engine:
     @property
     def progress(self) -> tuple[int, int]:
         """Changes as the provider works, also within one large event, but not at a keep-alive."""
-        return self._payloads - self._keep_alives, self._framer.buffered // 1024
+        buffered = 0 if self.is_over else self._framer.buffered
+        return self._payloads - self._keep_alives, buffered // 1024
 
     @property
     def place(self) -> str:
@@ -237,6 +230,5 @@ class Engine:
 
     def _stop(self) -> None:
         self.is_over = True
-        # The framer and the decoder may hold a large event, and they point back here.
-        self._framer, self._decoder = _DEAF, None
-        self._parse = jsontext.loads
+        # They may hold a large event, and they point back here.
+        del self._framer, self._decoder, self._parse

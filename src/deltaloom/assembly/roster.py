@@ -52,8 +52,7 @@ class Roster:
 
     def make_way(self) -> None:
         """A later part is opening."""
-        if self._waiting:
-            self.settle_waiting()
+        self.settle_waiting()
         call, self._newest = self._newest, None
         if call and call.index < 0 and not call.ended:
             twin = self._by_id.get(call.wire_id)

@@ -51,7 +51,7 @@ class Stream(Driver):
                 try:
                     chunk = await anext(chunks)
                 except StopAsyncIteration:
-                    self._source_ended()
+                    engine.end()
                 except Exception as cause:
                     self._source_broke(cause)
                 else:

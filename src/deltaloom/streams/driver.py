@@ -17,10 +17,6 @@ class Driver(MessageView):
         if self._source.status >= 300:
             engine.expect_error_body(self._source.status, self._source.headers)
 
-    def _source_ended(self) -> None:
-        if not self._engine.is_over:
-            self._engine.end()
-
     def _source_broke(self, cause: Exception) -> None:
         if self._engine.is_over:
             return

@@ -31,7 +31,7 @@ class SyncStream(Driver):
                 try:
                     chunk = self._read()
                 except StopIteration:
-                    self._source_ended()
+                    engine.end()
                 except Exception as cause:
                     self._source_broke(cause)
                 else:

@@ -8,7 +8,7 @@ from attrs import Factory, define
 _FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)")
 _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)]) ")
 _HEADING = re.compile(r"#{1,6} ")
-_TABLE_RULE = re.compile(r"\s*\|?[\s:|-]*-[\s:|-]*\|[\s:|-]*")
+_TABLE_RULE = re.compile(r"[\s:|]*-[\s:-]*\|[\s:|-]*")
 _LONGEST = 2000
 
 

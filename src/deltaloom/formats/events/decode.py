@@ -8,7 +8,8 @@ from deltaloom.model.messages import AssistantPart
 from deltaloom.model.stored import from_dict
 
 _DELTAS = {f"{kind}-delta": kind for kind in ("text", "reasoning", "tool-call")}
-_OTHERS = ("message-start", "part-start", "source-cited", "part-end", "final")
+_PART_EVENTS = ("part-start", "source-cited", "part-end")
+_OTHERS = ("message-start", *_PART_EVENTS, "final")
 
 
 class Stored(Payload):
@@ -25,7 +26,7 @@ class EventsDecoder(Decoder[Stored]):
     def recognises(payload: Json) -> bool:
         # Cohere has a `message-start` too, but never with a format.
         kind = tag_of(payload)
-        return "format" in payload if kind == "message-start" else kind in (*_DELTAS, *_OTHERS[1:4])
+        return "format" in payload if kind == "message-start" else kind in (*_DELTAS, *_PART_EVENTS)
 
     def read(self, stored: Stored) -> bool:
         if stored.choice:

@@ -17,7 +17,6 @@ class Event(Payload):
     refusal: str | None = None
     arguments: Any = None
     input: Any = None
-    name: Any = None
     part: Json | None = None
     annotation: Json | None = None
     item: Json | None = None
@@ -36,7 +35,6 @@ class Piece(Wire):
 
 class Item(Wire):
     id: str | None = None
-    status: Any = None
     content: str | list[Json] | None = None
     summary: list[Json] | None = None
     encrypted_content: str | None = None
